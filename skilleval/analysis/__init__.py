@@ -1,0 +1,1 @@
+"""Statistics, score and patterns: pure functions of graded runs."""

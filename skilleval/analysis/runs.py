@@ -1,0 +1,52 @@
+"""Graded runs: the input of every analysis, and `runs[]` in benchmark.json."""
+
+from msgspec import Struct
+
+from skilleval.execution.records import Obstacle
+from skilleval.grading.verdicts import VerdictState
+from skilleval.scheduling.jobs import Failure
+
+WITH_SKILL = "with_skill"
+WITHOUT_SKILL = "without_skill"
+PLACEBO = "placebo"
+OLD_SKILL = "old_skill"
+
+
+class Expectation(Struct, frozen=True):
+    """One assertion's verdict on one run."""
+
+    text: str
+    passed: bool | None
+    evidence: str = ""
+    kind: str = "prose"
+    state: VerdictState = "graded"
+    quote: str = ""
+    in_delta: bool = True
+    """False where no baseline could pass, because the assertion names the skill or its files."""
+
+
+class RunResult(Struct, frozen=True):
+    case: str
+    model: str
+    arm: str
+    repeat: int
+    """From 1."""
+    expectations: tuple[Expectation, ...] = ()
+    error: Failure | None = None
+    """Why the run did not happen. It then has no expectations."""
+    judge_model: str | None = None
+    seconds: float | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+    stop_reason: str | None = None
+    finished_at: str = ""
+    output_hash: str = ""
+    tool_calls: int = 0
+    failed_calls: int = 0
+    repeated_calls: int = 0
+    skill_loaded: bool | None = None
+    opened: tuple[str, ...] = ()
+    obstacles: tuple[Obstacle, ...] = ()
+    folder: str = ""
+    """Its run folder, relative to the iteration's: outputs/, transcript.json, timing.json, grading.json."""

@@ -1,0 +1,1 @@
+"""doit tasks, freshness and progress. The only importer of doit."""

@@ -1,0 +1,1 @@
+"""The `skilleval` command: everything that is not a build."""

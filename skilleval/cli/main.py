@@ -1,0 +1,46 @@
+"""The entry point: choose a command, and turn mistakes into one line and an exit code."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from skilleval import __version__
+from skilleval.project.errors import ExitCode, UserError
+from skilleval.project.terminal import warn
+
+# Each module has `configure(parser)` and `run(arguments) -> ExitCode`, and is imported only when chosen.
+COMMANDS = {
+    "init": ("init", "make a folder a skilleval project"),
+    "eval": ("evaluate", "evaluate one skill, with no project to set up"),
+    "lint": ("lint", "check skills and their suites, with no model"),
+    "check": ("check", "grade saved outputs, with no model"),
+    "diff": ("diff", "compare two reports, and fail on a regression"),
+    "import": ("import_workspace", "turn another tool's results into a card"),
+    "review": ("review", "give feedback on a skill's runs in the browser"),
+    "gc": ("gc", "show or remove stored results that nothing refers to"),
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    parser = argparse.ArgumentParser(prog="skilleval", description="Make for agent skills.")
+    parser.add_argument("--version", action="version", version=f"skilleval {__version__}")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, (module_name, summary) in COMMANDS.items():
+        command = commands.add_parser(name, help=summary, description=summary)
+        if words[:1] == [name]:
+            module = import_module(f"skilleval.cli.{module_name}")
+            module.configure(command)
+            command.set_defaults(run=module.run)
+    arguments = parser.parse_args(words)
+    try:
+        return int(arguments.run(arguments))
+    except UserError as error:
+        warn(f"error: {error}")
+        return ExitCode.INVALID
+    except OSError as error:
+        warn(f"error: {error.filename or 'skilleval'}: {error.strerror or error}")
+        return ExitCode.INVALID
+    except KeyboardInterrupt:
+        return ExitCode.INCOMPLETE

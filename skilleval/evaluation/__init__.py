@@ -1,0 +1,1 @@
+"""Measuring a skill. Takes values, never a slug or a workspace."""

@@ -1,0 +1,33 @@
+"""What an evaluation is run with, and what it returns."""
+
+from dataclasses import dataclass, field
+
+from skilleval.analysis.runs import RunResult
+from skilleval.execution.records import Environment, RunRecord
+from skilleval.project.settings import ModelSettings
+from skilleval.scheduling.jobs import Scheduler
+from skilleval.skills.skill import Skill
+
+
+@dataclass(frozen=True)
+class Harness:
+    scheduler: Scheduler
+    environment: Environment = field(default_factory=Environment)
+    judge: ModelSettings | None = None
+    fallback_judge: ModelSettings | None = None
+    """Stands in where the judge is unavailable."""
+    judging: bool = True
+    """False leaves judged assertions out on purpose, which is not an error."""
+
+
+@dataclass(frozen=True)
+class Arm:
+    name: str
+    skill: Skill | None
+
+
+@dataclass(frozen=True)
+class GradedRun:
+    result: RunResult
+    record: RunRecord | None
+    """None where `result.error` says why."""

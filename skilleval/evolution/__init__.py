@@ -1,0 +1,1 @@
+"""Designing cases, improving skills and learning from results."""

@@ -1,0 +1,1 @@
+"""Executors behind one protocol, their tools and the sandbox."""

@@ -1,0 +1,1 @@
+"""Typed checks and the judge."""

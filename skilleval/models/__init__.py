@@ -1,0 +1,1 @@
+"""Hosted and local models, retries and prices. The only importer of litellm."""

@@ -1,0 +1,91 @@
+"""What goes to a model and what comes back, for every provider."""
+
+from typing import Any, Literal, Protocol
+
+from msgspec import Struct
+
+from skilleval.project.settings import ModelSettings
+from skilleval.scheduling.jobs import Meter
+
+
+class Tool(Struct, frozen=True):
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    """A JSON Schema."""
+
+
+class ToolCall(Struct, frozen=True):
+    id: str
+    name: str
+    arguments: str
+    """JSON as the model wrote it, which may be malformed."""
+
+
+class Message(Struct, frozen=True, omit_defaults=True):
+    role: Literal["system", "user", "assistant", "tool"]
+    content: str = ""
+    tool_calls: tuple[ToolCall, ...] = ()
+    tool_call_id: str | None = None
+    failed: bool = False
+    """For a tool's result: whether the call failed."""
+    provider_fields: dict[str, Any] = {}
+    """What a provider needs back with this turn, such as signed thinking blocks."""
+
+
+class Usage(Struct, frozen=True):
+    """None means unknown, never zero."""
+
+    input_tokens: int | None = None
+    """Cached tokens included."""
+    output_tokens: int | None = None
+    cost_usd: float | None = None
+
+    def __add__(self, other: "Usage") -> "Usage":
+        def total(first: Any, second: Any) -> Any:
+            return None if first is None or second is None else first + second
+
+        return Usage(
+            total(self.input_tokens, other.input_tokens),
+            total(self.output_tokens, other.output_tokens),
+            total(self.cost_usd, other.cost_usd),
+        )
+
+
+class ChatRequest(Struct, frozen=True):
+    messages: tuple[Message, ...]
+    """A leading system message is cached by providers that can."""
+    tools: tuple[Tool, ...] = ()
+
+
+class ChatReply(Struct, frozen=True):
+    message: Message
+    finish: Literal["stop", "length", "refusal"]
+    usage: Usage
+    seconds: float
+    """The successful attempt alone: no queueing and no retry waits."""
+    sampling: dict[str, Any] = {}
+    """The sampling settings that were really sent."""
+
+
+class Model(Protocol):
+    def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
+        """One reply, metered and retried. Raises JobError where there is none; a refusal is a reply."""
+
+
+def model_identity(model: ModelSettings) -> dict[str, Any]:
+    """The part of a key that says who answers: what shapes a reply, and not keys, prices or pacing."""
+    return {
+        "name": model.name,
+        "endpoint": model.api_base,
+        "temperature": model.temperature,
+        "max_tokens": model.max_tokens,
+        "extra_params": model.extra_params,
+        # Only Ollama is sent the context size. Elsewhere it is a fact about the model.
+        "context_tokens": model.context_tokens if model.provider.startswith("ollama") else None,
+    }
+
+
+def estimate_tokens(text: str) -> int:
+    """About four bytes a token, which errs little in any script."""
+    return len(text.encode(errors="replace")) // 4 + 1

@@ -1,0 +1,1 @@
+"""Lint of a skill and its suite, with no model."""

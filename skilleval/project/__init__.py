@@ -1,0 +1,1 @@
+"""Settings, registry, paths, file formats and errors."""

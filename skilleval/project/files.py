@@ -1,0 +1,62 @@
+"""Files as values, and writes that a crash cannot leave half done."""
+
+import hashlib
+import os
+import threading
+from functools import cached_property
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+
+def digest_bytes(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def digest_value(value: object) -> str:
+    """A hash of JSON-like data that does not depend on the order of its keys."""
+    return digest_bytes(msgspec.json.encode(value, order="sorted"))
+
+
+class File(Struct, frozen=True, dict=True):
+    """A regular file, read once, so that an edit during a build cannot change it under a run."""
+
+    path: str
+    """Relative, with forward slashes and no `..`."""
+    content: bytes
+    executable: bool = False
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_bytes(self.content)
+
+    @property
+    def text(self) -> str | None:
+        """The content with plain line endings, or None for a binary file."""
+        try:
+            return None if b"\0" in self.content else decode_text(self.content)
+        except UnicodeDecodeError:
+            return None
+
+
+def decode_text(content: bytes) -> str:
+    """UTF-8 with or without a BOM, in any line ending."""
+    return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Write atomically, and leave a file that already has this content untouched."""
+    data = content.encode(errors="replace") if isinstance(content, str) else content
+    try:
+        if path.read_bytes() == data:
+            return
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.tmp")
+    try:
+        draft.write_bytes(data)
+        draft.replace(path)
+    except OSError:
+        draft.unlink(missing_ok=True)
+        raise

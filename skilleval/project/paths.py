@@ -1,0 +1,136 @@
+"""Where a project keeps things."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from skilleval.project.files import digest_bytes
+
+GENERATED_FOLDERS = ("workspaces", "skill-cards", "leaderboard")
+IMPROVED_SKILL = "SKILL-improved.md"
+IMPROVEMENT_LOG = "IMPROVEMENT-LOG.md"
+_LONGEST_NAME = 60
+
+
+def safe_name(text: str) -> str:
+    """A stranger's text as one folder name that is also safe in a task's name. Not one-to-one."""
+    name = re.sub(r"[^\w.-]+", "-", text).strip(".-")
+    if not name or len(name) > _LONGEST_NAME:
+        return f"{name[: _LONGEST_NAME - 9]}-{digest_bytes(text.encode(errors='replace'))[:8]}".lstrip("-")
+    return name
+
+
+class Workspace(Struct, frozen=True):
+    """One skill's results: `workspaces/<slug>/`."""
+
+    folder: Path
+
+    @property
+    def preflight(self) -> Path:
+        return self.folder / "preflight.json"
+
+    @property
+    def cases(self) -> Path:
+        return self.folder / "cases.json"
+
+    @property
+    def benchmark(self) -> Path:
+        return self.folder / "benchmark.json"
+
+    @property
+    def trigger(self) -> Path:
+        return self.folder / "trigger.json"
+
+    @property
+    def history(self) -> Path:
+        return self.folder / "history.md"
+
+    @property
+    def comparison(self) -> Path:
+        return self.folder / "compare.json"
+
+    @property
+    def calibration(self) -> Path:
+        return self.folder / "calibration.json"
+
+    @property
+    def ablation(self) -> Path:
+        return self.folder / "ablation.json"
+
+    @property
+    def improvement(self) -> Path:
+        return self.folder / "improvement.json"
+
+    @property
+    def improved(self) -> "Workspace":
+        """The improved variant's results, laid out like the original's."""
+        return Workspace(self.folder / "improved")
+
+    def iteration(self, number: int) -> Path:
+        return self.folder / f"iteration-{number}"
+
+    def iterations(self) -> list[int]:
+        names = os.listdir(self.folder) if self.folder.is_dir() else []
+        return sorted(int(found[1]) for name in names if (found := re.fullmatch(r"iteration-(\d+)", name)))
+
+    def feedback(self, iteration: int) -> Path:
+        return self.iteration(iteration) / "feedback.json"
+
+
+class Project(Struct, frozen=True):
+    root: Path
+
+    @property
+    def evals(self) -> Path:
+        return self.root / "evals"
+
+    @property
+    def settings_file(self) -> Path:
+        return self.evals / "models.json"
+
+    @property
+    def registry_file(self) -> Path:
+        return self.evals / "skill-registry.json"
+
+    @property
+    def lock_file(self) -> Path:
+        return self.evals / "skill-lock.json"
+
+    @property
+    def workspaces(self) -> Path:
+        return self.root / "workspaces"
+
+    @property
+    def store(self) -> Path:
+        return self.workspaces / ".store"
+
+    @property
+    def knowledge(self) -> Path:
+        return self.root / "knowledge"
+
+    @property
+    def version_file(self) -> Path:
+        return self.knowledge / "VERSION"
+
+    @property
+    def cards(self) -> Path:
+        return self.root / "skill-cards"
+
+    @property
+    def leaderboard(self) -> Path:
+        return self.root / "leaderboard"
+
+    def workspace(self, slug: str) -> Workspace:
+        return Workspace(self.workspaces / slug)
+
+    def card(self, slug: str, version: str, improved: bool = False) -> Path:
+        return self.cards / f"{slug}-v{version}{'-improved' if improved else ''}.md"
+
+    def report(self, slug: str, improved: bool = False) -> Path:
+        # In a folder of their own, so that a skill named "index" cannot replace the leaderboard.
+        return self.leaderboard / ("improved" if improved else "skills") / f"{slug}.html"
+
+    def relative(self, path: Path) -> str:
+        return Path(os.path.relpath(path, self.root)).as_posix()

@@ -1,0 +1,1 @@
+"""Cards, pages and CI outputs: templates over finished numbers."""

@@ -1,0 +1,1 @@
+"""The only route to paid work."""

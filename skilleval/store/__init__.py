@@ -1,0 +1,1 @@
+"""Model results by content."""

@@ -1,0 +1,30 @@
+import os
+import re
+
+import pytest
+
+from tests.support.server import ScriptedServer
+
+MADE_UP_KEY = "sk-made-up-0123456789"
+PROVIDER_VARIABLE = re.compile(
+    r"KEY$|TOKEN$|SECRET|_BASE_URL$|_API_BASE$|_PROXY$"
+    r"|^(ANTHROPIC|CLAUDE|OPENAI|CODEX|OPENCODE|GEMINI|GOOGLE|VERTEX|AZURE|OLLAMA|LITELLM)",
+    re.IGNORECASE,
+)
+
+for name in [name for name in os.environ if PROVIDER_VARIABLE.search(name)]:
+    del os.environ[name]
+# Set before the home is replaced, so that the local model is downloaded and converted only once.
+os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
+
+
+@pytest.fixture(autouse=True)
+def _no_real_settings(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    monkeypatch.setenv("SCRIPTED_KEY", MADE_UP_KEY)
+
+
+@pytest.fixture
+def server():
+    with ScriptedServer() as scripted:
+        yield scripted
