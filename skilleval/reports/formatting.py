@@ -1,0 +1,72 @@
+"""How numbers read on cards and pages. What is unknown is a dash, never a zero."""
+
+from collections.abc import Callable
+
+UNKNOWN = "–"
+
+
+def percent(share: float | None) -> str:
+    return UNKNOWN if share is None else f"{share:.0%}"
+
+
+def points(score: float | None) -> str:
+    return UNKNOWN if score is None else f"{score:.1f}"
+
+
+def signed(delta: float | None, places: int = 2) -> str:
+    if delta is None:
+        return UNKNOWN
+    return f"{delta:+,.{places}f}" if round(delta, places) else f"{0:.{places}f}"
+
+
+def span(interval: tuple[float, float] | None) -> str:
+    return UNKNOWN if interval is None else f"{signed(interval[0])} to {signed(interval[1])}"
+
+
+def percent_span(interval: tuple[float, float] | None) -> str:
+    return UNKNOWN if interval is None else f"{percent(interval[0])} to {percent(interval[1])}"
+
+
+def times(ratio: float | None) -> str:
+    return UNKNOWN if ratio is None else f"{ratio:.1f}×"
+
+
+def whole(amount: float | None) -> str:
+    return UNKNOWN if amount is None else f"{amount:,.0f}"
+
+
+def seconds(duration: float | None) -> str:
+    return UNKNOWN if duration is None else f"{duration:,.1f} s"
+
+
+def dollars(amount: float | None) -> str:
+    return UNKNOWN if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
+
+
+def excerpt(text: str, limit: int) -> str:
+    """The text, or its start and its end around a mark that says how much is left out."""
+    tail = limit // 4
+    mark = f" [… {len(text) - limit:,} characters cut …] "
+    return text if len(text) <= limit + len(mark) else text[: limit - tail] + mark + text[len(text) - tail :]
+
+
+FILTERS: dict[str, Callable[..., str]] = {
+    function.__name__: function
+    for function in (
+        percent,
+        points,
+        signed,
+        span,
+        percent_span,
+        times,
+        whole,
+        seconds,
+        dollars,
+        counted,
+        excerpt,
+    )
+}

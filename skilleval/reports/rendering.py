@@ -1,0 +1,44 @@
+"""Jinja templates in which every value is escaped for the format, unless a filter has done so."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import TYPE_CHECKING
+
+from markupsafe import Markup
+
+from skilleval.reports import escaping, formatting
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
+
+
+def _as_markup(escape: Callable[..., str]) -> Callable[..., Markup]:
+    def apply(value: object, *options: object) -> Markup:
+        return value if isinstance(value, Markup) else Markup(escape(str(value), *options))
+
+    return apply
+
+
+@cache
+def _environment(markdown: bool) -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
+    environment = Environment(
+        loader=PackageLoader("skilleval.reports"),
+        undefined=StrictUndefined,
+        autoescape=True,
+        finalize=_as_markup(escaping.markdown_text if markdown else escaping.xml_text),
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    for escape in (escaping.markdown_text, escaping.markdown_cell, escaping.fenced, escaping.xml_text):
+        environment.filters[escape.__name__] = _as_markup(escape)
+    environment.filters.update(formatting.FILTERS)
+    return environment
+
+
+def render(template: str, /, **values: object) -> str:
+    """Fill a file of `templates/`. One named `*.md.j2` is Markdown; any other is HTML or XML."""
+    return _environment(template.endswith(".md.j2")).get_template(template).render(values)
