@@ -1,0 +1,186 @@
+"""`improvement.json` and `ablation.json`: what was tried on a skill, and what it measured."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from skilleval.analysis.benchmark import Contrast, Evidence, Interval, Row
+from skilleval.project.records import FORMAT
+
+Layer = Literal["activation", "execution"]
+Cause = Literal[
+    "bad-trigger",
+    "phantom-tooling",
+    "library-as-skill",
+    "reference-manual",
+    "too-heavy",
+    "redundant",
+    "no-structure",
+    "too-vague",
+]
+StepResult = Literal[
+    "kept",
+    "no-gain",
+    "does-not-apply",
+    "wrong-layer",
+    "over-budget",
+    "addresses-grader",
+    "invents-results",
+    "pastes-case",
+    "already-tried",
+]
+Outcome = Literal["improved", "attempted", "retire", "ineligible", "unfinished"]
+
+
+class SectionWorth(Struct, frozen=True, kw_only=True):
+    heading: str
+    line: int
+    """In SKILL.md, from 1."""
+    tokens: int
+    earns: float
+    """The pass rate with the section, minus that without it."""
+    interval: Interval
+    evidence: Evidence
+    earns_per_thousand_tokens: float
+
+
+class Ablation(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    skill_fingerprint: str
+    tokens: int
+    """Of the whole body."""
+    cases: int
+    repeats: int
+    sections: tuple[SectionWorth, ...] = ()
+    """In the order of the file."""
+
+
+class Diagnosis(Struct, frozen=True):
+    cause: Cause
+    evidence: str
+    """Counts and flags, never the text of a case."""
+
+
+class Edit(Struct, frozen=True):
+    op: Literal["replace", "add", "delete"]
+    old: str = ""
+    """Exact text. For `add`, the text to follow, or empty for the end."""
+    new: str = ""
+    reason: str = ""
+    path: str | None = None
+    """Another text file of the skill."""
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    layer: Layer
+    strategy: str
+    approach: str = ""
+    """What the improvement model called it."""
+    rationale: str = ""
+    """Why this strategy: its record, or the model's reason for devising it."""
+    devised: bool = False
+    edits: tuple[Edit, ...] = ()
+    result: StepResult
+    reason: str
+    candidate: str = ""
+    """The fingerprint of the skill that the edits gave."""
+    train_gain: float | None = None
+    held_out_gain: float | None = None
+    """Over the candidate before it. None where the step was refused unrun."""
+
+
+class Confirmation(Struct, frozen=True, kw_only=True):
+    """The last candidate against the original, on repeat numbers that chose nothing."""
+
+    layer: Layer
+    result: Literal["gain", "saving", "refused"]
+    reason: str
+    """For people. It may quote a held-out assertion."""
+    repeats: tuple[int, ...]
+    held_out: Contrast
+    train: Contrast | None = None
+    lower_bound: float | None = None
+    """One-sided 95%, on the held-out cases. Only for a cut."""
+    regressions: tuple[str, ...] = ()
+
+
+class AssertionChange(Struct, frozen=True):
+    case: str
+    text: str
+    held_out: bool
+    before: tuple[int, int]
+    after: tuple[int, int]
+    """Passed, graded."""
+    change: Literal["fixed", "still-failing", "lower", "same"]
+
+
+class AddedAssertion(Struct, frozen=True):
+    """A check of a new rule. It counts toward neither the gate nor the gain."""
+
+    text: str
+    before: tuple[int, int]
+    after: tuple[int, int]
+
+
+class Criteria(Struct, frozen=True):
+    points_gained: float
+    failed_before: int
+    fixed: int
+    regressed: int
+    met: bool
+    """1.5 points gained, half of the failed assertions fixed, none regressed."""
+
+
+class FileChange(Struct, frozen=True):
+    path: str
+    before: str | None
+    """None for a new file."""
+    after: str
+
+
+class Improvement(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    slug: str
+    outcome: Outcome
+    summary: str
+    """The outcome and what to do next, in a sentence or two."""
+    attempt: int = 1
+    inputs: str = ""
+    """A hash of the skill and its cases. While it holds, a finished attempt is up to date."""
+    skill_fingerprint: str = ""
+    """Of the original."""
+    improvement_model: str | None = None
+    diagnoses: tuple[Diagnosis, ...] = ()
+    train_cases: tuple[str, ...] = ()
+    held_out_cases: tuple[str, ...] = ()
+    designed_cases: tuple[str, ...] = ()
+    """Those of the two lists above that the improvement model added."""
+    saving_margin: float = 0.2
+    steps: tuple[Step, ...] = ()
+    confirmations: tuple[Confirmation, ...] = ()
+    notes: tuple[str, ...] = ()
+    before: Row | None = None
+    after: Row | None = None
+    """Both measured on the same repeat numbers. None unless improved."""
+    tokens_before: int = 0
+    tokens_after: int = 0
+    """Estimated, of SKILL.md."""
+    changes: tuple[FileChange, ...] = ()
+    assertions: tuple[AssertionChange, ...] = ()
+    added_assertions: tuple[AddedAssertion, ...] = ()
+    criteria: Criteria | None = None
+    earlier: tuple["Improvement", ...] = ()
+    """Finished attempts before this one, oldest first."""
+
+    @property
+    def finished(self) -> bool:
+        return self.outcome not in ("ineligible", "unfinished")
+
+    @property
+    def confirmed_layers(self) -> set[Layer]:
+        return {found.layer for found in self.confirmations if found.result != "refused"}
+
+    @property
+    def accepted_steps(self) -> list[Step]:
+        """Those that were kept and then confirmed."""
+        return [step for step in self.steps if step.result == "kept" and step.layer in self.confirmed_layers]
