@@ -22,6 +22,7 @@ FailureKind = Literal[
     "unreadable",  # the reply was not in the form asked for
     "budget",
     "missing",  # not in the store, and no call may be made
+    "planned",  # not in the store, and listed in a plan
     "interrupted",
 ]
 
@@ -111,3 +112,9 @@ class Scheduler(Protocol):
 def result_of(future: Future[Outcome], kind: type[T]) -> T | Failure:
     outcome = future.result()
     return outcome if isinstance(outcome, Failure) else msgspec.json.decode(outcome, type=kind)
+
+
+def resolved(outcome: Outcome) -> Future[Outcome]:
+    future: Future[Outcome] = Future()
+    future.set_result(outcome)
+    return future

@@ -1,0 +1,88 @@
+"""Run every case in every arm on every model, and grade each run as it arrives."""
+
+from collections.abc import Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from queue import SimpleQueue
+
+from msgspec.structs import replace
+
+from skilleval.analysis.runs import RunResult
+from skilleval.evaluation.harness import Arm, GradedRun, Harness
+from skilleval.evaluation.run_grading import RunGrading
+from skilleval.execution.records import RunRecord, RunSpec
+from skilleval.execution.runs import run_job
+from skilleval.grading.verdicts import Attempt
+from skilleval.project.settings import ModelSettings
+from skilleval.scheduling.jobs import Failure, Outcome, result_of
+from skilleval.skills.skill import Skill
+from skilleval.suites.naming import names_the_skill
+from skilleval.suites.suite import Case
+
+
+@dataclass(frozen=True)
+class StartedRun:
+    case: Case
+    blank: RunResult
+    """Which run this is, with no result yet."""
+    spec: RunSpec
+    future: Future[Outcome]
+
+
+def start_runs(
+    cases: Sequence[Case],
+    arms: Sequence[Arm],
+    models: Sequence[ModelSettings],
+    repeats: int | Sequence[int],
+    harness: Harness,
+) -> list[StartedRun]:
+    """Arms alternate, so that a provider's slow minute or a spent budget falls on all alike."""
+    started = []
+    for repeat in range(1, repeats + 1) if isinstance(repeats, int) else repeats:
+        for case in cases:
+            for model in models:
+                for arm in arms:
+                    job = run_job(model, case, arm.skill, repeat, harness.environment)
+                    blank = RunResult(case.id, model.name, arm.name, repeat)
+                    started.append(StartedRun(case, blank, job.spec, harness.scheduler.submit(job)[0]))
+    return started
+
+
+def evaluate(
+    snapshot: Skill,
+    cases: Sequence[Case],
+    arms: Sequence[Arm],
+    models: Sequence[ModelSettings],
+    repeats: int | Sequence[int],
+    harness: Harness,
+) -> list[GradedRun]:
+    """One graded run for each repeat, case, model and arm, in that order. Failures are values, never raised.
+
+    `repeats` is a count, or the repeat numbers themselves. Stored results are reused.
+    """
+    started = start_runs(cases, arms, models, repeats, harness)
+    arrivals: SimpleQueue[int] = SimpleQueue()
+    for index, run in enumerate(started):
+        run.future.add_done_callback(lambda _, index=index: arrivals.put(index))  # type: ignore[misc]
+    gradings: dict[int, RunGrading | Failure] = {}
+    while len(gradings) < len(started):
+        index = arrivals.get()
+        run = started[index]
+        record = result_of(run.future, RunRecord)
+        if isinstance(record, Failure):
+            gradings[index] = record
+        else:
+            gradings[index] = RunGrading(
+                Attempt(run.case, record, harness.environment, run.spec.tools), harness
+            )
+    for grading in gradings.values():
+        if isinstance(grading, RunGrading):
+            grading.fall_back_if_unavailable()
+    unfair = {case.id: {a.text for a in case.assertions if names_the_skill(a, snapshot)} for case in cases}
+    return [_finish(run, gradings[index], unfair[run.case.id]) for index, run in enumerate(started)]
+
+
+def _finish(run: StartedRun, grading: RunGrading | Failure, left_out_of_delta: set[str]) -> GradedRun:
+    if isinstance(grading, Failure):
+        return GradedRun(replace(run.blank, error=grading), None)
+    return GradedRun(grading.finish(run.blank, left_out_of_delta), grading.attempt.record)

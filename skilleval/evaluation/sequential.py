@@ -1,0 +1,35 @@
+"""`repeats=auto`: more repeats only while the verdict is open."""
+
+from collections.abc import Sequence
+
+from skilleval.analysis.stopping import is_settled
+from skilleval.evaluation.evaluate import evaluate
+from skilleval.evaluation.harness import Arm, GradedRun, Harness
+from skilleval.project.settings import ModelSettings
+from skilleval.skills.skill import Skill
+from skilleval.suites.suite import Case
+
+
+def has_errors(runs: Sequence[GradedRun]) -> bool:
+    """Whether another build could still add something."""
+    return any(run.result.error or any(e.state == "error" for e in run.result.expectations) for run in runs)
+
+
+def evaluate_until_settled(
+    snapshot: Skill,
+    cases: Sequence[Case],
+    arms: Sequence[Arm],
+    model: ModelSettings,
+    looks: Sequence[int],
+    harness: Harness,
+) -> list[GradedRun]:
+    """Stop at the first of these repeat counts that settles it.
+
+    A look with an error decides nothing, so the result depends on the stored runs and not on an outage.
+    """
+    runs: list[GradedRun] = []
+    for before, look in zip([0, *looks], looks, strict=False):
+        if runs and (has_errors(runs) or is_settled([run.result for run in runs])):
+            break
+        runs += evaluate(snapshot, cases, arms, [model], range(before + 1, look + 1), harness)
+    return runs

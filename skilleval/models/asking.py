@@ -1,0 +1,111 @@
+"""Asking a model for an answer in JSON."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from contextlib import suppress
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from skilleval.models.chat import ChatRequest, Message, estimate_tokens, model_identity
+from skilleval.models.providers import model_for
+from skilleval.project.files import digest_value
+from skilleval.project.settings import ModelSettings
+from skilleval.scheduling.jobs import (
+    Estimate,
+    Failure,
+    JobError,
+    JobKind,
+    Meter,
+    Outcome,
+    Scheduler,
+    result_of,
+)
+
+R = TypeVar("R", bound=Struct)
+_MOST_TRIES = 3
+_MOST_OPENING_BRACES = 200
+_TYPICAL_REPLY_TOKENS = 1000
+
+
+def parse_reply(text: str, reply_type: type[R]) -> R:
+    """The last JSON object of the wanted shape, whatever prose or fences surround it. Raises ValueError."""
+    decoder, objects, resume_at = json.JSONDecoder(strict=False), list[Any](), 0
+    for brace in list(re.finditer(r"\{", text))[:_MOST_OPENING_BRACES]:
+        if brace.start() >= resume_at:
+            with suppress(ValueError, RecursionError):
+                found, resume_at = decoder.raw_decode(text, brace.start())
+                objects.append(found)
+    problems = []
+    for found in reversed(objects):
+        try:
+            return msgspec.convert(found, reply_type, strict=False)
+        except msgspec.ValidationError as error:
+            problems.append(str(error))
+    raise ValueError(problems[0] if problems else "it holds no complete JSON object")
+
+
+def converse(
+    settings: ModelSettings, messages: Sequence[Message], read: Callable[[str], R], meter: Meter
+) -> R:
+    """Ask until `read` accepts the reply, each time showing the model the ValueError that it raised."""
+    model, correction, problem = model_for(settings), tuple[Message, ...](), ""
+    for _ in range(min(_MOST_TRIES, max(2, meter.max_attempts))):
+        reply = model.complete(ChatRequest((*messages, *correction)), meter)
+        try:
+            return read(reply.message.content)
+        except ValueError as error:
+            problem = "it was cut off; raise max_tokens" if reply.finish == "length" else str(error)
+            again = f"That reply cannot be used: {error}. Send the whole JSON object again, and nothing else."
+            correction = (Message("assistant", reply.message.content or "(nothing)"), Message("user", again))
+    raise JobError("unreadable", f"the reply of {settings.name} could not be read: {problem}")
+
+
+class AskJob(Struct, frozen=True):
+    model: ModelSettings
+    messages: tuple[Message, ...]
+    reply_type: type[Struct]
+    attempt: int
+    kind: JobKind = "ask"
+
+    @property
+    def keys(self) -> list[str]:
+        return [digest_value(["ask", model_identity(self.model), self.messages, self.attempt])]
+
+    def estimate(self) -> Estimate:
+        prompt_tokens = sum(estimate_tokens(message.content) for message in self.messages)
+        return Estimate(prompt_tokens, min(_TYPICAL_REPLY_TOKENS, self.model.max_tokens))
+
+    def perform(self, keys: Sequence[str], meter: Meter) -> dict[str, Struct]:
+        reply = converse(self.model, self.messages, lambda text: parse_reply(text, self.reply_type), meter)
+        return {keys[0]: reply}
+
+
+def submit_ask(
+    scheduler: Scheduler,
+    model: ModelSettings,
+    prompt: str,
+    reply_type: type[Struct],
+    *,
+    system: str = "",
+    attempt: int = 0,
+) -> Future[Outcome]:
+    """Another `attempt` number gets a fresh answer to the same question."""
+    messages = (*([Message("system", system)] if system else []), Message("user", prompt))
+    return scheduler.submit(AskJob(model, messages, reply_type, attempt))[0]
+
+
+def ask(
+    scheduler: Scheduler,
+    model: ModelSettings,
+    prompt: str,
+    reply_type: type[R],
+    *,
+    system: str = "",
+    attempt: int = 0,
+) -> R | Failure:
+    future = submit_ask(scheduler, model, prompt, reply_type, system=system, attempt=attempt)
+    return result_of(future, reply_type)

@@ -1,0 +1,75 @@
+"""Which job goes next."""
+
+import heapq
+import itertools
+import threading
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from skilleval.project.settings import ModelSettings
+from skilleval.scheduling.jobs import Job
+from skilleval.scheduling.lanes import Lane
+
+
+@dataclass(order=True)
+class Ticket:
+    priority: int
+    number: int
+    job: Job = field(compare=False)
+    keys: Sequence[str] = field(compare=False)
+    lane: Lane = field(compare=False)
+
+
+class JobQueue:
+    """Earlier skills first within a model. Models share the slots, so a slow one cannot take them all."""
+
+    def __init__(self, concurrency: int) -> None:
+        self._concurrency = concurrency
+        self._lanes: dict[str, Lane] = {}
+        self._waiting: defaultdict[Lane, list[Ticket]] = defaultdict(list)
+        self._running: Counter[Lane] = Counter()
+        self._numbers = itertools.count()
+        self._changed = threading.Condition()
+        self._closed = False
+
+    def put(self, job: Job, keys: Sequence[str], priority: int) -> None:
+        with self._changed:
+            if job.model.name not in self._lanes:
+                self._lanes[job.model.name] = Lane(job.model, self._concurrency)
+            lane = self._lanes[job.model.name]
+            heapq.heappush(self._waiting[lane], Ticket(priority, next(self._numbers), job, keys, lane))
+            self._changed.notify()
+
+    def take(self) -> Ticket | None:
+        """Block until a job may start. None once the queue is closed."""
+        with self._changed:
+            while not self._closed:
+                open_lanes = [
+                    lane for lane, line in self._waiting.items() if line and self._running[lane] < lane.width
+                ]
+                # A paused model gets one slot at most: its jobs would only hold slots that others can use.
+                ready = [
+                    lane for lane in open_lanes if not (self._running[lane] and lane.pace.seconds_left())
+                ]
+                if ready:
+                    lane = min(ready, key=lambda lane: (self._running[lane], self._waiting[lane][0]))
+                    self._running[lane] += 1
+                    self._changed.notify()
+                    return heapq.heappop(self._waiting[lane])
+                self._changed.wait(min((lane.pace.seconds_left() for lane in open_lanes), default=None))
+            return None
+
+    def finish(self, ticket: Ticket) -> None:
+        with self._changed:
+            self._running[ticket.lane] -= 1
+
+    def backlog(self, model: ModelSettings) -> int:
+        with self._changed:
+            lane = self._lanes.get(model.name)
+            return len(self._waiting[lane]) if lane else 0
+
+    def close(self) -> None:
+        with self._changed:
+            self._closed = True
+            self._changed.notify_all()
