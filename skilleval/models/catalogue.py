@@ -1,0 +1,70 @@
+"""litellm, imported on first use, and what it knows about a model without calling it."""
+
+import gc
+import os
+import threading
+from functools import cache
+from typing import Any
+
+from skilleval.project.settings import ModelSettings
+
+# Without these, importing litellm fetches prices and tokenizers and loads the nearest `.env`.
+_ENVIRONMENT = {
+    "LITELLM_OFFLINE_MODE": "true",
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+_importing = threading.Lock()
+
+
+def load_litellm() -> Any:
+    with _importing:
+        return _import_litellm()
+
+
+@cache
+def _import_litellm() -> Any:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    # The import makes a million objects that live for ever. Collecting among them is a third of its time.
+    gc.disable()
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
+    litellm.suppress_debug_info = True
+    return litellm
+
+
+def litellm_name(settings: ModelSettings) -> str:
+    if settings.provider == "google":
+        return settings.name.replace("google/", "gemini/", 1)
+    return settings.name
+
+
+def route(settings: ModelSettings) -> tuple[str, str] | None:
+    """The provider and its own name for the model, or None if litellm knows no such provider."""
+    return _route(litellm_name(settings))
+
+
+@cache
+def _route(name: str) -> tuple[str, str] | None:
+    litellm = load_litellm()
+    try:
+        model, provider, *_ = litellm.get_llm_provider(name)
+    except litellm.BadRequestError:
+        return None
+    return provider, model
+
+
+def listing(settings: ModelSettings) -> dict[str, Any]:
+    """The model's row in litellm's table of prices and limits, empty if it has none."""
+    # Not `get_model_info`, which invents a price of 0 for an unknown model and calls Ollama's server.
+    if settings.is_local or settings.is_program or (found := route(settings)) is None:
+        return {}
+    provider, model = found
+    table = load_litellm().model_cost
+    rows = (table.get(name, {}) for name in (f"{provider}/{model}", model))
+    return next((row for row in rows if row.get("litellm_provider", "").startswith(provider)), {})

@@ -1,0 +1,75 @@
+"""Our messages in litellm's shapes, and back."""
+
+from typing import Any, Literal
+
+from skilleval.models.chat import Message, Tool, ToolCall
+
+# Signed reasoning. A provider refuses the next turn, or forgets its plan, unless these go back unchanged.
+_REASONING_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_content", "provider_specific_fields")
+_CALL_FIELDS = "tool_call_fields"
+
+
+def encode_tool(tool: Tool) -> dict[str, Any]:
+    function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def encode_messages(messages: tuple[Message, ...], mark_cache: bool) -> list[dict[str, Any]]:
+    """`mark_cache` caches the system prompt for other runs, and the trace so far for the next turn."""
+    encoded = [_encode_message(message) for message in messages]
+    if mark_cache:
+        for place, role in ((0, "system"), (-1, "tool")):
+            if encoded[place]["role"] == role:
+                encoded[place]["cache_control"] = {"type": "ephemeral"}
+    return encoded
+
+
+def _encode_message(message: Message) -> dict[str, Any]:
+    fields = dict(message.provider_fields)
+    call_fields = fields.pop(_CALL_FIELDS, {})
+    encoded: dict[str, Any] = {"role": message.role, "content": message.content, **fields}
+    if message.tool_call_id is not None:
+        encoded["tool_call_id"] = message.tool_call_id
+    if message.tool_calls:
+        encoded["content"] = message.content or None
+        encoded["tool_calls"] = [
+            {
+                "id": call.id,
+                "type": "function",
+                "function": {"name": call.name, "arguments": call.arguments},
+                **call_fields.get(call.id, {}),
+            }
+            for call in message.tool_calls
+        ]
+    return encoded
+
+
+def decode_choice(choice: dict[str, Any]) -> tuple[Message, Literal["stop", "length", "refusal"]]:
+    reply = choice["message"]
+    calls = reply.get("tool_calls") or []
+    refusal = (reply.get("provider_specific_fields") or {}).get("refusal")
+    message = Message(
+        "assistant",
+        reply.get("content") or refusal or "",
+        tuple(
+            ToolCall(
+                call["id"], call["function"].get("name") or "", call["function"].get("arguments") or "{}"
+            )
+            for call in calls
+        ),
+        provider_fields=_provider_fields(reply, calls),
+    )
+    if refusal or choice.get("finish_reason") == "content_filter":
+        return message, "refusal"
+    return message, "length" if choice.get("finish_reason") == "length" else "stop"
+
+
+def _provider_fields(reply: dict[str, Any], calls: list[dict[str, Any]]) -> dict[str, Any]:
+    fields = {name: reply[name] for name in _REASONING_FIELDS if reply.get(name)}
+    extras = {
+        call["id"]: {name: call[name] for name in call.keys() - {"id", "type", "function", "index"}}
+        for call in calls
+    }
+    if any(extras.values()):
+        fields[_CALL_FIELDS] = extras
+    return fields
