@@ -1,0 +1,53 @@
+"""Reading a skill's folder into a Skill."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from skilleval.project.documents import read_text
+from skilleval.project.errors import Finding, UserError
+from skilleval.project.files import File
+from skilleval.skills.folder import SKILL_FILE, is_eval_file, list_files, read_file
+from skilleval.skills.frontmatter import MAX_SKILL_BYTES, read_frontmatter
+from skilleval.skills.requirements import read_requirements
+from skilleval.skills.skill import Skill
+
+
+def read_skill(folder: Path) -> Skill:
+    paths = list_files(folder)
+    folder_name = folder.resolve().name if folder.name in ("", "..") else folder.name
+    # Sorted, so SKILL.md comes before any other spelling.
+    file_name = next((path for path in paths if path.lower() == SKILL_FILE.lower()), None)
+    if file_name is None:
+        if (folder / SKILL_FILE).is_symlink():
+            raise UserError(f"{SKILL_FILE}: a link that leaves the skill's folder; link the folder instead")
+        raise UserError(f"{folder_name}: no {SKILL_FILE} here; name the folder that holds it")
+    text = read_text(folder / file_name, file_name, MAX_SKILL_BYTES)
+    skill = parse_skill(text, folder_name, file_name=file_name)
+    others = [path for path in paths if path != file_name and not is_eval_file(path)]
+    return replace(skill, files=tuple(read_file(folder / path, path) for path in others))
+
+
+def parse_skill(
+    text: str, fallback_name: str, files: Sequence[File] = (), file_name: str = SKILL_FILE
+) -> Skill:
+    """A skill from its text, in plain line endings. `fallback_name` is its folder's name."""
+    if not text.strip():
+        raise UserError(f"{file_name}: the file is empty")
+    frontmatter = read_frontmatter(text, file_name)
+    findings = list(frontmatter.findings)
+    if file_name != SKILL_FILE:
+        cause = f"agents look for {SKILL_FILE}, in capitals; rename it"
+        findings.append(Finding("warning", "file-name", cause, file_name))
+    return Skill(
+        name=frontmatter.fields.get("name", "").strip() or fallback_name,
+        description=frontmatter.fields.get("description", "").strip(),
+        body=text[len(frontmatter.header) :],
+        header=frontmatter.header,
+        files=tuple(files),
+        frontmatter=frontmatter.fields,
+        requires=read_requirements(frontmatter.fields, file_name),
+        file_name=file_name,
+        findings=tuple(findings),
+    )
