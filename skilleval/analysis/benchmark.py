@@ -155,6 +155,12 @@ class Provenance(Struct, frozen=True, kw_only=True):
     skipped_cases: tuple[SkippedCase, ...] = ()
     against: str | None = None
     skill_fingerprint: str = ""
+    no_sandbox: bool = False
+    """Whether `bash` and command checks were off because the machine has no sandbox."""
+    imported: bool = False
+    """Whether another tool made and graded the runs."""
+    baseline_is_old_skill: bool = False
+    """Whether the `without_skill` arm is really an earlier version, as in some imported results."""
 
 
 class Benchmark(Row, frozen=True, kw_only=True):

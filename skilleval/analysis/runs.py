@@ -50,3 +50,10 @@ class RunResult(Struct, frozen=True):
     obstacles: tuple[Obstacle, ...] = ()
     folder: str = ""
     """Its run folder, relative to the iteration's: outputs/, transcript.json, timing.json, grading.json."""
+    total_tokens: int | None = None
+    """Only where input and output were not counted apart, as in imported results."""
+
+    @property
+    def broken(self) -> bool:
+        """Whether the run or its judging failed, which keeps it out of every mean."""
+        return self.error is not None or any(verdict.state == "error" for verdict in self.expectations)

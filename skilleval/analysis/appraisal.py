@@ -1,0 +1,131 @@
+"""Strengths, weaknesses and what to mend first."""
+
+from collections.abc import Iterator
+
+from skilleval.analysis.benchmark import AssertionResult, Benchmark, Pattern
+from skilleval.analysis.conclusions import against, models_where
+from skilleval.analysis.notes import at_ceiling
+from skilleval.analysis.numbers import counted, listed, quoted
+from skilleval.analysis.ranking import FEWEST_RANKED_CASES
+from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
+from skilleval.analysis.score import FREE_RATIO
+from skilleval.analysis.status import sentence
+from skilleval.preflight.report import Preflight
+
+GOOD_TRIGGERING = 0.8
+_MOST_SHOWN = 3
+_FLAG_FIXES = {
+    "phantom-tooling": "Ship the scripts that SKILL.md cites, or replace them with instructions.",
+    "missing-tools": "Install the programs that the skill needs, or give it a way to work without them.",
+    "high-overhead": "Cut the text and the steps that change no result; `doit ablate:{slug}` finds them.",
+    "reference-manual": "Keep the instructions in SKILL.md, and move reference material to references/.",
+    "library-as-skill": "Move the code into scripts/, and say in SKILL.md when to run it.",
+    "unsubstantiated-claims": "Give a source for each figure that SKILL.md claims, or remove it.",
+}
+
+
+def strengths(benchmark: Benchmark) -> Iterator[str]:
+    for text, group in _by_text(benchmark, "skill-dependent"):
+        yield f"{quoted(text)} passes in {_tallies(group)}."
+    if len(models_where(benchmark, "helps")) == len(benchmark.models) > 1:
+        yield f"It helps on each of the {len(benchmark.models)} models."
+    yield from (
+        against(arm, found) for arm, found in benchmark.contrasts.items() if found.evidence == "helps"
+    )
+    if "saves-tokens" in benchmark.flags and benchmark.token_ratio is not None:
+        yield f"It uses {1 - benchmark.token_ratio:.0%} fewer tokens than the baseline."
+    if (accuracy := benchmark.trigger_accuracy) is not None and accuracy >= GOOD_TRIGGERING:
+        yield f"Its description gets {accuracy:.0%} of the trigger queries right."
+
+
+def weaknesses(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
+    if hurt := models_where(benchmark, "hurts"):
+        yield f"It hurts on {listed(hurt)}."
+    yield from (
+        against(arm, found) for arm, found in benchmark.contrasts.items() if found.evidence == "hurts"
+    )
+    for text, group in _by_text(benchmark, "skill-harmed"):
+        yield f"{quoted(text)} passes in only {_tallies(group)}."
+    for text, group in _by_text(benchmark, "always-fail"):
+        yield f"{quoted(text)} never passes in {_cases(group)}, with the skill or without."
+    if unsteady := _unsteady(benchmark):
+        yield f"{counted(len(unsteady), 'assertion')} passed in only some of the runs with the skill."
+    for ratio, what in ((benchmark.token_ratio, "tokens"), (benchmark.time_ratio, "time")):
+        if ratio is not None and ratio > FREE_RATIO:
+            yield f"It takes {ratio:.1f} times the baseline's {what}."
+    if (accuracy := benchmark.trigger_accuracy) is not None and accuracy < GOOD_TRIGGERING:
+        yield f"Its description gets only {accuracy:.0%} of the trigger queries right."
+    if preflight.phantom_paths:
+        yield f"It cites tooling that it does not ship: {listed(list(preflight.phantom_paths))}."
+
+
+def fixes(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
+    """Most pressing first."""
+    if benchmark.status != "complete" and benchmark.cause:
+        yield benchmark.cause
+    errors = [finding for finding in preflight.findings if finding.level == "error"]
+    if errors and not preflight.invalid:
+        yield f"Mend {counted(len(errors), 'lint error')}, starting with: {sentence(errors[0].message)}"
+    if (accuracy := benchmark.trigger_accuracy) is not None and accuracy < GOOD_TRIGGERING:
+        yield "Say in the description when to use the skill and when not to. Unloaded, it cannot help."
+    if benchmark.status == "complete":
+        yield from _fixes_from_results(benchmark)
+    yield from (
+        fix.format(slug=benchmark.slug) for flag, fix in _FLAG_FIXES.items() if flag in benchmark.flags
+    )
+
+
+def _fixes_from_results(benchmark: Benchmark) -> Iterator[str]:
+    for text, group in _by_text(benchmark, "skill-harmed"):
+        yield f"Find the instruction that works against {quoted(text)} in {_cases(group)}."
+    for text, group in _by_text(benchmark, "always-fail"):
+        yield f"Check that {quoted(text)} can pass in {_cases(group)}; if so, teach the skill to meet it."
+    if unsteady := _unsteady(benchmark):
+        worst = min(unsteady, key=lambda each: _rate(each, WITH_SKILL))
+        passed, graded = worst.tallies[WITH_SKILL]
+        yield (
+            f"Give a firmer instruction for {quoted(worst.text)}, which passes in {passed} of {graded} runs "
+            f"of case {worst.case}."
+        )
+    if at_ceiling(benchmark):
+        yield "Add cases that the agent fails without the skill."
+    elif benchmark.case_count < FEWEST_RANKED_CASES:
+        yield f"Add cases: a rank needs {FEWEST_RANKED_CASES}."
+
+
+def _by_text(benchmark: Benchmark, pattern: Pattern) -> list[tuple[str, list[AssertionResult]]]:
+    """The weightiest assertions with this pattern. One that several cases share is told once."""
+    groups: dict[str, list[AssertionResult]] = {}
+    for each in benchmark.assertions:
+        if each.pattern == pattern and each.in_delta:
+            groups.setdefault(each.text, []).append(each)
+
+    def weight(group: list[AssertionResult]) -> tuple[float, int]:
+        return sum(abs(_rate(each, WITH_SKILL) - _rate(each, WITHOUT_SKILL)) for each in group), len(group)
+
+    return sorted(groups.items(), key=lambda item: weight(item[1]), reverse=True)[:_MOST_SHOWN]
+
+
+def _unsteady(benchmark: Benchmark) -> list[AssertionResult]:
+    return [
+        each
+        for each in benchmark.assertions
+        if each.pattern in ("inconsistent", "skill-dependent") and 0 < _rate(each, WITH_SKILL) < 1
+    ]
+
+
+def _rate(assertion: AssertionResult, arm: str) -> float:
+    passed, graded = assertion.tallies[arm]
+    return passed / graded
+
+
+def _tallies(group: list[AssertionResult]) -> str:
+    with_skill, without = (
+        " of ".join(str(sum(counts)) for counts in zip(*(each.tallies[arm] for each in group), strict=True))
+        for arm in (WITH_SKILL, WITHOUT_SKILL)
+    )
+    return f"{with_skill} runs with the skill and {without} without ({_cases(group)})"
+
+
+def _cases(group: list[AssertionResult]) -> str:
+    return f"{'case' if len(group) == 1 else 'cases'} {listed([each.case for each in group])}"

@@ -1,0 +1,47 @@
+"""One arm against another: the delta, its interval and what that is evidence of."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from skilleval.analysis.benchmark import Contrast, Evidence, Interval
+from skilleval.analysis.frames import Pairing
+from skilleval.analysis.numbers import tidy
+from skilleval.analysis.runs import RunResult
+from skilleval.analysis.statistics import Difference, across_cases
+
+LEVEL = 0.05
+_EVIDENCE: dict[int, Evidence] = {1: "helps", 0: "inconclusive", -1: "hurts"}
+
+
+def contrast(
+    runs: Sequence[RunResult],
+    arm: str,
+    other: str,
+    weights: Mapping[str, float] | None = None,
+    level: float = LEVEL,
+) -> Contrast | None:
+    """`arm` minus `other`, or None where no case has a graded run in both.
+
+    `weights` are by model. `level` is two-sided: 0.10 makes each end a one-sided 95% bound.
+    """
+    pairing = Pairing(runs, arm, other, weights)
+    return as_contrast(pairing.difference(), level) if pairing else None
+
+
+def as_contrast(difference: Difference, level: float) -> Contrast:
+    delta = float(difference.delta)
+    interval = _interval(delta, float(difference.half_width(level)))
+    return Contrast(tidy(delta), interval, _EVIDENCE[int(difference.sign(level))])
+
+
+def wider_interval(pairing: Pairing, level: float) -> Interval:
+    """For other prompts like these. Never narrower than the interval for these cases."""
+    own = pairing.difference()
+    first, second = pairing.case_means(pairing.arm), pairing.case_means(pairing.other)
+    across = across_cases(np.array([first[case] - second[case] for case in first]), own.continuity)
+    return _interval(float(own.delta), float(max(own.half_width(level), across.half_width(level))))
+
+
+def _interval(delta: float, half_width: float) -> Interval:
+    return tidy(max(delta - half_width, -1)), tidy(min(delta + half_width, 1))

@@ -1,0 +1,41 @@
+"""Rounding, and numbers as sentences show them."""
+
+import math
+
+from skilleval.analysis.benchmark import Interval
+
+
+def tidy(value: float) -> float:
+    """Without float noise, so that 0.35 - 0.30 is not above 0.05. Adding 0.0 turns -0.0 into 0.0."""
+    return round(float(value), 6) + 0.0
+
+
+def tidy_known(value: float | None) -> float | None:
+    return None if value is None or math.isnan(value) else tidy(value)
+
+
+def one_decimal(score: float) -> float:
+    """Halves round up, whichever side of them the nearest float lies on."""
+    return math.floor(round(score * 10, 3) + 0.5) / 10
+
+
+def signed(delta: float) -> str:
+    return f"{round(delta, 2) + 0.0:+.2f}"
+
+
+def with_interval(delta: float, interval: Interval) -> str:
+    return f"{signed(delta)}, 95% interval {signed(interval[0])} to {signed(interval[1])}"
+
+
+def counted(number: int, noun: str, plural: str = "") -> str:
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+def listed(names: list[str], most: int = 3) -> str:
+    shown = names if len(names) <= most + 1 else [*names[:most], f"{len(names) - most} more"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def quoted(text: str, longest: int = 100) -> str:
+    line = " ".join(text.split())
+    return f'"{line if len(line) <= longest else line[: longest - 1] + "…"}"'

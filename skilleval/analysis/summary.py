@@ -1,0 +1,93 @@
+"""From graded runs to a skill's benchmark."""
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from skilleval.analysis.appraisal import fixes, strengths, weaknesses
+from skilleval.analysis.benchmark import Benchmark, Provenance
+from skilleval.analysis.conclusions import consistency, headline, recommendation
+from skilleval.analysis.contrast import as_contrast
+from skilleval.analysis.frames import Pairing
+from skilleval.analysis.history import change_since
+from skilleval.analysis.measures import case_results, interval_level, run_summary, with_score
+from skilleval.analysis.notes import write_notes
+from skilleval.analysis.patterns import assertion_results
+from skilleval.analysis.power import describe_power
+from skilleval.analysis.readiness import readiness
+from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, RunResult
+from skilleval.analysis.status import decide_status, unavailable_models
+from skilleval.preflight.report import Preflight
+
+if TYPE_CHECKING:
+    from skilleval.analysis.triggers import TriggerReport
+
+
+def summarise(
+    slug: str,
+    runs: Sequence[RunResult],
+    preflight: Preflight,
+    provenance: Provenance,
+    *,
+    triggers: "TriggerReport | None" = None,
+    previous: Benchmark | None = None,
+    skill_files: Sequence[str] = (),
+    labelled: int = 0,
+    prompts: Mapping[str, str] | None = None,
+) -> Benchmark:
+    """Every number and sentence of a card. With no runs it says why there are none.
+
+    `previous` is the iteration before, `labelled` counts people's labels, and `prompts` are by case id.
+    """
+    skipped = unavailable_models(runs)
+    usable = [run for run in runs if run.model not in skipped]
+    pairing = Pairing(usable, WITH_SKILL, WITHOUT_SKILL, provenance.models_configured)
+    status, cause = decide_status(slug, runs, preflight, provenance, len(pairing.case_ids))
+    benchmark = Benchmark(
+        slug=slug,
+        name=preflight.name,
+        description=preflight.description,
+        category=preflight.category,
+        status=status,
+        cause=cause,
+        errors=0 if status == "dependency-gated" else sum(run.broken for run in usable or runs),
+        flags=preflight.flags,
+        trigger_accuracy=triggers.accuracy if triggers and triggers.complete else None,
+        date=max((run.finished_at[:10] for run in runs), default="") or None,
+        provenance=provenance,
+        models_skipped=skipped,
+        judges_used=tuple(sorted({run.judge_model for run in usable if run.judge_model})),
+        assertions=assertion_results(usable),
+        runs=tuple(runs),
+    )
+    if pairing:
+        benchmark = _with_numbers(benchmark, pairing, usable, prompts or {})
+    return replace(
+        benchmark,
+        headline=headline(benchmark),
+        recommendation=recommendation(benchmark),
+        consistency=consistency(benchmark),
+        strengths=tuple(strengths(benchmark)),
+        weaknesses=tuple(weaknesses(benchmark, preflight)),
+        fixes=tuple(fixes(benchmark, preflight)),
+        readiness=readiness(benchmark, preflight, labelled),
+        change=change_since(previous, benchmark) if previous else None,
+        notes=write_notes(benchmark, skill_files),
+    )
+
+
+def _with_numbers(
+    benchmark: Benchmark, pairing: Pairing, runs: Sequence[RunResult], prompts: Mapping[str, str]
+) -> Benchmark:
+    arms = [arm for arm in (PLACEBO, OLD_SKILL) if any(run.arm == arm for run in runs)]
+    weights = benchmark.provenance.models_configured
+    extra_arms = [paired for arm in arms if (paired := Pairing(runs, WITH_SKILL, arm, weights))]
+    level = interval_level(pairing, benchmark.provenance)
+    benchmark = replace(
+        with_score(benchmark, pairing),
+        run_summary=run_summary(pairing, extra_arms),
+        contrasts={each.other: as_contrast(each.difference(), level) for each in extra_arms},
+        cases=case_results(pairing, extra_arms, {run.case: prompts.get(run.case, "") for run in runs}),
+    )
+    return replace(benchmark, power=describe_power(benchmark, pairing, level))

@@ -1,0 +1,51 @@
+"""`feedback.json`: what people said of runs.
+
+It hangs on the hash of an output and the text of an assertion, so it outlives renamed cases,
+new iterations and another judge.
+"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import Struct
+
+from skilleval.project.records import FORMAT, read_optional
+
+
+class Label(Struct, frozen=True):
+    """A person's own verdict on one assertion for one output."""
+
+    output_hash: str
+    assertion: str
+    passed: bool
+    case: str = ""
+
+
+class Comment(Struct, frozen=True):
+    """A person's remark on one output."""
+
+    output_hash: str
+    text: str
+    case: str = ""
+    arm: str = ""
+
+
+class Feedback(Struct, frozen=True):
+    labels: tuple[Label, ...] = ()
+    comments: tuple[Comment, ...] = ()
+    format: int = FORMAT
+
+
+def merge_feedback(parts: Iterable[Feedback]) -> Feedback:
+    """Later parts win. An empty comment withdraws an earlier one."""
+    labels: dict[tuple[str, str], Label] = {}
+    comments: dict[str, Comment] = {}
+    for part in parts:
+        labels.update({(label.output_hash, label.assertion): label for label in part.labels})
+        comments.update({comment.output_hash: comment for comment in part.comments})
+    return Feedback(tuple(labels.values()), tuple(each for each in comments.values() if each.text.strip()))
+
+
+def read_feedback(paths: Iterable[Path]) -> Feedback:
+    """The files that exist, given oldest first, as one."""
+    return merge_feedback(filter(None, (read_optional(path, Feedback) for path in paths)))
