@@ -80,6 +80,10 @@ class RunRecord(Struct, frozen=True):
     sampling: dict[str, Any] = {}
     finished_at: str = ""
     """ISO 8601, in UTC."""
+    empty_folders: tuple[str, ...] = ()
+    """Those that the run made."""
+    internal_files: tuple[File, ...] = ()
+    """What it left in `.git`, `node_modules` and the like: no output, but a command check needs it."""
 
     @property
     def steps(self) -> list[Step]:
@@ -105,6 +109,9 @@ class Executor(Protocol):
 
     def tools(self, model: ModelSettings, environment: Environment) -> tuple[str, ...]:
         """The tools that both arms get."""
+
+    def visible(self, spec: RunSpec) -> dict[str, Any]:
+        """What it shows the model of the skill and the environment, for the key."""
 
     def run(self, spec: RunSpec, meter: Meter) -> RunRecord:
         """Whatever the model did is a record, a poor or unfinished answer too.

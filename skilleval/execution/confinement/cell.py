@@ -1,0 +1,54 @@
+"""What a sandboxed command is given, whichever back end confines it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from skilleval.execution.staging import TEMPORARY_FOLDER
+
+BASE_VARIABLES = {
+    "HOME": TEMPORARY_FOLDER,
+    "TMPDIR": TEMPORARY_FOLDER,
+    "LANG": "C.UTF-8",
+    "TZ": "UTC",
+    "TERM": "dumb",
+    "PYTHONDONTWRITEBYTECODE": "1",
+    # With an empty home, git would refuse to commit.
+    "GIT_AUTHOR_NAME": "user",
+    "GIT_AUTHOR_EMAIL": "user@example.invalid",
+    "GIT_COMMITTER_NAME": "user",
+    "GIT_COMMITTER_EMAIL": "user@example.invalid",
+}
+
+
+@dataclass(frozen=True)
+class Mount:
+    source: Path
+    target: str
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Cell:
+    mounts: Sequence[Mount]
+    """The run's own folders, the work folder first."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    network: bool = False
+    paths: Sequence[Path] = ()
+    """Files and folders of this machine, readable where they are."""
+
+    @property
+    def program_folders(self) -> list[str]:
+        """What `paths` add to PATH: each one's `bin` folder, else itself or the folder that holds it."""
+        folders = [path if path.is_dir() else path.parent for path in self.paths]
+        return [str(folder / "bin" if (folder / "bin").is_dir() else folder) for folder in folders]
+
+
+def granted_paths(written: Sequence[str]) -> list[Path]:
+    paths = (Path(os.path.abspath(os.path.expanduser(path))) for path in written)
+    return [path for path in paths if path.exists()]
+
+
+def granted_variables(names: Sequence[str]) -> dict[str, str]:
+    return {name: os.environ[name] for name in names if name in os.environ}

@@ -1,0 +1,8 @@
+"""A trigger report as the table that authors otherwise fill in by hand."""
+
+from skilleval.analysis.triggers import TriggerReport
+from skilleval.reports.rendering import render
+
+
+def activation_matrix(report: TriggerReport) -> str:
+    return render("activation-matrix.md.j2", report=report)
