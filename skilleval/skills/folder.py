@@ -14,13 +14,13 @@ MAX_FOLDER_BYTES = 200 * MEGABYTE
 MAX_FILES = 20_000
 SKILL_FILE = "SKILL.md"
 
-_NEVER_SOURCE = frozenset(
+TOOL_FOLDERS = frozenset(
     {
-        *(".git", ".hg", ".svn", ".DS_Store", "__MACOSX", ".skilleval"),
-        *("node_modules", ".venv", ".tox", "__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
-        *(IMPROVED_SKILL, IMPROVEMENT_LOG),
+        *(".git", ".hg", ".svn", "__MACOSX", ".skilleval", "node_modules", ".venv", ".tox"),
+        *("__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache"),
     }
 )
+_NEVER_SOURCE = TOOL_FOLDERS | {".DS_Store", IMPROVED_SKILL, IMPROVEMENT_LOG}
 _PROJECT_FILES = frozenset(
     {
         *GENERATED_FOLDERS,
@@ -54,20 +54,24 @@ def list_files(folder: Path) -> list[str]:
 def list_tree(folder: Path, *, is_project: bool = False, is_fixture: bool = False) -> list[str]:
     """The regular files under a folder, within the limits. Only a fixture keeps its `.env`."""
     paths: list[str] = []
-    total = 0
+    name, total = folder.name or ".", 0
     try:
         for path, size in _walk(os.fspath(folder), is_project):
-            if _holds_keys(path) and not (is_fixture or is_eval_file(path)):
+            if holds_keys(path) and not (is_fixture or is_eval_file(path)):
                 continue
             paths.append(path)
             total += size
-            if len(paths) > MAX_FILES:
-                raise UserError(f"{folder.name}: holds more than the limit of {MAX_FILES:,} files")
-            if total > MAX_FOLDER_BYTES:
-                raise UserError(f"{folder.name}: larger than the limit of {MAX_FOLDER_BYTES // MEGABYTE} MB")
+            check_limits(name, len(paths), total)
     except OSError as error:
         raise UserError(f"{os.path.basename(error.filename or folder)}: {error.strerror}") from error
     return sorted(paths)
+
+
+def check_limits(shown_as: str, files: int, size: int) -> None:
+    if files > MAX_FILES:
+        raise UserError(f"{shown_as}: holds more than the limit of {MAX_FILES:,} files")
+    if size > MAX_FOLDER_BYTES:
+        raise UserError(f"{shown_as}: larger than the limit of {MAX_FOLDER_BYTES // MEGABYTE} MB")
 
 
 def read_file(path: Path, written_as: str) -> File:
@@ -93,9 +97,7 @@ def _walk(root: str, is_project: bool) -> Iterator[tuple[str, int]]:
                 _require_text_name(path)
             if entry.is_dir(follow_symlinks=False):
                 waiting.append(f"{path}/")
-            elif entry.is_file(follow_symlinks=False):
-                yield path, entry.stat().st_size
-            elif entry.is_symlink() and _is_safe_link(root, path, is_project):
+            elif _is_safe_link(root, path, is_project) if entry.is_symlink() else entry.is_file():
                 yield path, entry.stat().st_size
 
 
@@ -113,13 +115,13 @@ def _is_safe_link(root: str, path: str, is_project: bool) -> bool:
     return os.path.isfile(f"{root}/{target}") and not (
         parts[0] == ".."
         or _NEVER_SOURCE.intersection(parts)
-        or _holds_keys(target)
+        or holds_keys(target)
         or (is_project and is_project_file(target))
         or (is_eval_file(target) and not is_eval_file(path))
     )
 
 
-def _holds_keys(path: str) -> bool:
+def holds_keys(path: str) -> bool:
     name = path.rpartition("/")[2]
     is_dotenv = name in (".env", ".envrc") or name.startswith(".env.")
     return is_dotenv and not name.endswith((".example", ".sample", ".template"))

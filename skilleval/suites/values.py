@@ -1,0 +1,93 @@
+"""The loose ways in which eval files spell lists, text, yes and no."""
+
+import json
+import re
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from skilleval.project.errors import did_you_mean
+from skilleval.suites.place import Place
+from skilleval.suites.suite import Split
+from skilleval.suites.words import count_words
+
+_YES = ("true", "yes", "y", "1", "trigger", "triggered", "should_trigger", "positive", "activate")
+_NO = (
+    *("false", "no", "n", "0", "no_trigger", "not_trigger", "not_triggered", "should_not_trigger"),
+    *("negative", "no_activate"),
+)
+_SPLITS: dict[str, Split] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("held_out", "heldout", "holdout", "validation", "val", "test"), "held_out"),
+}
+_SHORTEST_SENTENCE = 3
+
+
+def as_list(value: Any) -> list[Any]:
+    if value is None or value == "":
+        return []
+    return value if isinstance(value, list) else [value]
+
+
+def as_text(value: Any) -> str:
+    """Text as it is, and any other value as JSON spells it."""
+    if value is None:
+        return ""
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+
+
+def as_keyword(value: Any) -> str:
+    """A name in one spelling: `regex-match`, `regexMatch` and `Regex match` are `regex_match`."""
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", as_text(value).strip())
+    return re.sub(r"[\s-]+", "_", parted).lower()
+
+
+def as_truth(value: Any) -> bool | None:
+    """None for anything that is not plainly yes or no."""
+    word = as_keyword(value)
+    return True if word in _YES else False if word in _NO else None
+
+
+def first_value(written: dict[str, Any], keys: Iterable[str]) -> Any:
+    return next((written[key] for key in keys if written.get(key) not in (None, "", [])), None)
+
+
+def first_text(written: dict[str, Any], keys: Iterable[str]) -> str:
+    return next((text for key in keys if isinstance(text := written.get(key), str) and text.strip()), "")
+
+
+def excerpt(value: Any) -> str:
+    text = " ".join(as_text(value).split())
+    return text if len(text) <= 60 else f"{text[:59]}…"
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """`did_you_mean`, but empty where no choice is near."""
+    tail = did_you_mean(word[:100], choices)
+    return tail if tail.endswith("?") else ""
+
+
+def read_split(written: dict[str, Any], place: Place) -> Split | None:
+    word = as_keyword(written.get("split"))
+    if word and word not in _SPLITS:
+        place.note("unknown-split", f'the split "{excerpt(word)}" is ignored; write "train" or "held_out"')
+    return _SPLITS.get(word)
+
+
+def note_unknown_keys(written: dict[str, Any], known: Collection[str], place: Place) -> None:
+    """Unknown keys are common and harmless, unless they hold what look like assertions."""
+    for key, value in written.items():
+        if key not in known and _holds_sentences(value):
+            cure = suggestion(key, known) or '; if they are assertions, move them under "assertions"'
+            place.note("unknown-key", f'"{excerpt(key)}" holds sentences that are not graded{cure}')
+
+
+def _holds_sentences(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_sentences, value.values()))
+    return isinstance(value, list) and any(map(_is_sentence, value))
+
+
+def _is_sentence(item: Any) -> bool:
+    if isinstance(item, dict):
+        return "type" in item or any(map(_is_sentence, item.values()))
+    return isinstance(item, str) and count_words(item) >= _SHORTEST_SENTENCE
