@@ -1,0 +1,120 @@
+"""The programs and variables that a skill needs, and whether this machine has them."""
+
+import os
+import re
+import shutil
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from msgspec import Struct
+
+from skilleval.preflight.outline import SHELL_LANGUAGES, Line
+from skilleval.preflight.report import Dependency
+from skilleval.preflight.vocabulary import word_lists
+from skilleval.project.errors import Finding
+from skilleval.project.settings import Grants
+from skilleval.skills.skill import Skill
+
+_KEY_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
+_KEY = re.compile(
+    r"\b(?!YOUR_|MY_|EXAMPLE_)[A-Z][A-Z0-9_]{0,60}_(?:(?:API|ACCESS|SECRET)_KEY|TOKEN|SECRET|PASSWORD)\b"
+)
+_COMMAND = re.compile(r"(?:\$ )?([a-z][a-z0-9_-]{0,30}) [^=]")
+
+
+class Needs(Struct, frozen=True):
+    dependencies: tuple[Dependency, ...]
+    findings: tuple[Finding, ...]
+    gated_reason: str | None
+
+
+def check_dependencies(skill: Skill, lines: Sequence[Line], grants: Grants | None) -> Needs:
+    """Only what the frontmatter declares is required. What the text uses or mentions is listed beside it."""
+    requires = skill.requires
+    declared = (*requires.credentials, *requires.optional_variables)
+    mentioned = {name: line for name, line in _mentioned_keys(lines).items() if name not in declared}
+    programs = dict.fromkeys((*requires.programs, *requires.any_programs, *_commands(lines)))
+    dependencies = (
+        *(Dependency(name, "program", name in requires.programs, _is_installed(name)) for name in programs),
+        *(
+            _variable(name, name in requires.credentials, grants)
+            for name in dict.fromkeys((*declared, *mentioned))
+        ),
+    )
+    reason = _gated_reason(
+        [need for need in dependencies if need.kind == "variable" and need.required], grants
+    )
+    findings = [*_missing_programs(skill)]
+    if reason:
+        findings.append(Finding("warning", "dependency-gated", reason, skill.file_name))
+    if mentioned:
+        message = (
+            f"the text mentions {', '.join(mentioned)}; if the skill cannot work without a key, "
+            "declare it under metadata.<vendor>.requires.env"
+        )
+        findings.append(
+            Finding("info", "undeclared-credential", message, skill.file_name, min(mentioned.values()))
+        )
+    return Needs(dependencies, tuple(findings), reason)
+
+
+def _is_installed(program: str) -> bool:
+    return _is_on_path(program, os.environ.get("PATH"))
+
+
+@lru_cache(maxsize=4096)
+def _is_on_path(program: str, path: str | None) -> bool:
+    return shutil.which(program, path=path) is not None
+
+
+def _variable(name: str, required: bool, grants: Grants | None) -> Dependency:
+    present = bool(os.environ.get(name, "").strip())
+    return Dependency(name, "variable", required, present, grants is None or name in grants.env)
+
+
+def _gated_reason(credentials: Sequence[Dependency], grants: Grants | None) -> str | None:
+    lacking = [need.name for need in credentials if not (need.present and need.granted)]
+    cures = []
+    if unset := [need.name for need in credentials if not need.present]:
+        cures.append(f"set {', '.join(unset)}")
+    if grants is not None and any(not need.granted for need in credentials):
+        names = ", ".join(f'"{need.name}"' for need in credentials)
+        cures.append(f'give its slug {{"env": [{names}]}} under "grants" in evals/models.json')
+    return f"the skill needs {', '.join(lacking)}; {', and '.join(cures)}" if lacking else None
+
+
+def _missing_programs(skill: Skill) -> Iterator[Finding]:
+    missing = [name for name in skill.requires.programs if not _is_installed(name)]
+    if (choices := skill.requires.any_programs) and not any(map(_is_installed, choices)):
+        missing.append(f"one of {' or '.join(choices)}")
+    if missing:
+        message = f"the skill needs {', '.join(missing)}, which this machine does not have on its PATH"
+        yield Finding("warning", "missing-tools", message, skill.file_name)
+
+
+def _mentioned_keys(lines: Sequence[Line]) -> dict[str, int]:
+    keys: dict[str, int] = {}
+    for line in lines:
+        if "_" in line.text and any(ending in line.text for ending in _KEY_ENDINGS):
+            for name in _KEY.findall(line.text):
+                keys.setdefault(name, line.number)
+    return keys
+
+
+def _commands(lines: Sequence[Line]) -> Iterator[str]:
+    """The programs that the shell blocks start."""
+    unreadable_block = None
+    continued = False
+    for line in lines:
+        if line.language not in SHELL_LANGUAGES or line.block == unreadable_block:
+            continue
+        text = line.text.strip()
+        is_output = line.language == "console" and not text.startswith("$ ")
+        if (found := _COMMAND.match(text)) and not (
+            continued or is_output or found[1] in word_lists("lines")["shell-basics"]
+        ):
+            yield found[1]
+        continued = text.endswith("\\")
+        # What follows a here-document or an open quote is data.
+        if not text.startswith("#") and ("<<" in text or text.count('"') % 2 or text.count("'") % 2):
+            unreadable_block = line.block

@@ -1,0 +1,108 @@
+"""Pre-flight: all that can be said of a skill and its suite before any model is called."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from skilleval.preflight.claims import check_claims
+from skilleval.preflight.dependencies import check_dependencies
+from skilleval.preflight.kind import DATA_FETCH, category, data_statements, skill_type
+from skilleval.preflight.links import check_links
+from skilleval.preflight.outline import outline
+from skilleval.preflight.report import Preflight, TokenBudget
+from skilleval.preflight.rules import check_rule_cases
+from skilleval.preflight.shape import check_shape
+from skilleval.preflight.specification import check_specification
+from skilleval.preflight.suite_review import review_suite
+from skilleval.preflight.tooling import check_tooling
+from skilleval.project.errors import Finding
+from skilleval.project.settings import Grants
+from skilleval.project.tokens import estimate_tokens
+from skilleval.skills.skill import Skill
+from skilleval.suites.suite import Suite
+
+FLAGS = (
+    "dependency-gated",
+    "missing-tools",
+    "phantom-tooling",
+    "unsubstantiated-claims",
+    "reference-manual",
+    "library-as-skill",
+)
+"""A skill has a flag when it has a finding of that rule."""
+_LEVELS = ("error", "warning", "info")
+
+
+def run_preflight(
+    path: str,
+    skill: Skill,
+    suite: Suite,
+    grants: Grants | None = None,
+    tier: str | None = None,
+    folder: Path | None = None,
+) -> Preflight:
+    """`path` is how the report names the skill. With no `grants`, a credential need only be set.
+
+    `folder`, where the skill is on disk, lets the checks see its name, its eval files and its surroundings.
+    """
+    lines = outline(skill)
+    tooling = check_tooling(skill, lines, folder)
+    needs = check_dependencies(skill, lines, grants)
+    kind, kind_reason = skill_type(skill, lines, (*tooling.shipped, *tooling.phantoms))
+    category_name, category_reason = category(skill)
+    freshness, fallback = data_statements(lines) if category_name == DATA_FETCH else (None, None)
+    findings = (
+        *skill.findings,
+        *check_specification(skill, (folder.resolve() if folder else Path(path)).name),
+        *check_links(skill, lines),
+        *tooling.findings,
+        *needs.findings,
+        *check_claims(skill, lines),
+        *check_shape(skill, lines),
+        *(_unstated(skill, freshness, fallback) if category_name == DATA_FETCH else ()),
+        *suite.findings,
+        *check_rule_cases(skill, suite, tier, folder),
+        *review_suite(skill, suite, lines),
+    )
+    rules = {finding.rule for finding in findings}
+    return Preflight(
+        path=path,
+        name=skill.name,
+        description=skill.description,
+        cases=suite.written_cases,
+        assertions=suite.written_assertions,
+        trigger_queries=len(suite.trigger_queries),
+        flags=tuple(flag for flag in FLAGS if flag in rules),
+        findings=tuple(sorted(findings, key=lambda finding: _LEVELS.index(finding.level))),
+        tokens=_token_budget(skill),
+        skill_type=kind,
+        type_reason=kind_reason,
+        category=category_name,
+        category_reason=category_reason,
+        dependencies=needs.dependencies,
+        data_freshness=freshness,
+        data_fallback=fallback,
+        phantom_paths=tooling.phantoms,
+        shipped_tools=tooling.shipped,
+        gated_reason=needs.gated_reason,
+    )
+
+
+def invalid_preflight(path: str, name: str, cause: str) -> Preflight:
+    return Preflight(path=path, name=name, findings=(Finding("error", "invalid", cause),), invalid=cause)
+
+
+def _token_budget(skill: Skill) -> TokenBudget:
+    return TokenBudget(
+        always_loaded=estimate_tokens(f"{skill.name}: {skill.description}"),
+        on_trigger=estimate_tokens(skill.body),
+        on_demand=sum(estimate_tokens(text) for file in skill.files if (text := file.text)),
+    )
+
+
+def _unstated(skill: Skill, freshness: str | None, fallback: str | None) -> Iterator[Finding]:
+    if freshness is None:
+        message = "a data skill should say how fresh its data is, and this one does not"
+        yield Finding("info", "data-freshness", message, skill.file_name)
+    if fallback is None:
+        message = "a data skill should say what to do when its source fails, and this one does not"
+        yield Finding("info", "data-fallback", message, skill.file_name)

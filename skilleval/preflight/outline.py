@@ -1,0 +1,64 @@
+"""A skill's body as numbered lines, each known to be prose or code."""
+
+import re
+
+from msgspec import Struct
+
+from skilleval.skills.skill import Skill
+
+SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd"})
+# Rules look at a line's start only, so that no pattern can be made to crawl over a huge one.
+_LONGEST_LINE = 2000
+# Fences are found here and not by the Markdown parser, which would take most of a lint's time.
+_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*([^\s{,:]*)")
+_HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
+
+
+class Line(Struct, frozen=True):
+    number: int
+    """In the file, frontmatter included."""
+    text: str
+    lowered: str
+    heading: str = ""
+    """The nearest one above, in lower case."""
+    lead_in: str = ""
+    """The sentence that introduces this list item or code block, in lower case."""
+    block: int = 0
+    """The line of the fence that opens its code block, or 0 in prose."""
+    language: str = ""
+
+    @property
+    def is_heading(self) -> bool:
+        return not self.block and self.text.startswith("#")
+
+
+def outline(skill: Skill) -> list[Line]:
+    """Every line that is neither blank nor a fence."""
+    lines = []
+    heading = paragraph = previous = fence = language = ""
+    block = 0
+    for number, whole in enumerate(skill.body.split("\n"), skill.header.count("\n") + 1):
+        text = whole[:_LONGEST_LINE].rstrip()
+        found = _FENCE.match(text) if "```" in text or "~~~" in text else None
+        lowered = text.lower()
+        if block and found and found[1].startswith(fence) and not found[2]:
+            block = 0
+        elif found and not block:
+            block, fence, language = number, found[1], found[2].lower()
+        elif text and block:
+            lines.append(Line(number, text, lowered, heading, previous, block, language))
+        elif title := _HEADING.match(lowered):
+            heading, paragraph, previous = title[1], "", title[1]
+            lines.append(Line(number, text.lstrip(), lowered, heading))
+        elif text:
+            is_item = _LIST_ITEM.match(text)
+            lines.append(Line(number, text, lowered, heading, paragraph if is_item else ""))
+            paragraph, previous = paragraph if is_item else lowered, lowered
+    return lines
+
+
+def excerpt(text: str, length: int = 70) -> str:
+    """Part of a text, on one line and in quotes."""
+    flat = " ".join(text[: length * 4].split())
+    return f'"{flat}"' if len(flat) <= length else f'"{flat[: length - 1].rstrip()}…"'

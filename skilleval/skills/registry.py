@@ -1,0 +1,134 @@
+"""A project's skills: those in `evals/skill-registry.json`, or else every one that it holds."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct, field
+
+from skilleval.project.documents import read_document
+from skilleval.project.errors import UserError
+from skilleval.project.paths import Project, safe_name
+from skilleval.project.records import FORMAT
+from skilleval.project.settings import Name
+from skilleval.project.validation import validated
+from skilleval.skills.discovery import RESERVED_SLUGS, choose_slugs, find_skills, is_skill_file
+from skilleval.skills.entry import SkillEntry
+from skilleval.skills.sources.placing import Placed, place_sources
+from skilleval.skills.sources.source import Source
+
+_SHOWN = "evals/skill-registry.json"
+_PLACES = ("path", "git", "archive", "clawhub")
+_ONLY_WITH = {"ref": ("git",), "subdir": ("git", "archive"), "version": ("clawhub",)}
+
+
+class Registered(Struct, frozen=True, forbid_unknown_fields=True):
+    """One skill, with exactly one of `path`, `git`, `archive` and `clawhub`."""
+
+    slug: Name
+    path: Name | None = None
+    git: Name | None = None
+    ref: Name | None = None
+    archive: Name | None = None
+    subdir: str | None = None
+    clawhub: Name | None = None
+    version: Name | None = None
+    cases: Literal["own", "designed"] = "own"
+    tier: Name | None = None
+
+    @property
+    def source(self) -> Source | None:
+        if self.git:
+            return Source("git", self.git, self.ref or "", self.subdir or "")
+        if self.archive:
+            return Source("archive", self.archive, subdir=self.subdir or "")
+        return Source("clawhub", self.clawhub, self.version or "") if self.clawhub else None
+
+
+class Registry(Struct, frozen=True, forbid_unknown_fields=True):
+    skills: tuple[Registered, ...]
+    schema: str | None = field(default=None, name="$schema")
+    format: Annotated[int, Meta(le=FORMAT)] = FORMAT
+
+
+def list_skills(project: Project, offline: bool = False) -> list[SkillEntry]:
+    """A source with no copy is fetched. A skill that cannot be had is listed with its `problem`."""
+    if not project.registry_file.exists():
+        return _discovered(project)
+    skills = read_registry(project).skills
+    sources = {skill.slug: source for skill in skills if (source := skill.source)}
+    placed = place_sources(project, sources, offline)
+    return [_entry(skill, placed.get(skill.slug) or _local(project, skill.path or "")) for skill in skills]
+
+
+def list_local_skills(project: Project) -> list[SkillEntry]:
+    """The skills that need no fetching. Nothing is written."""
+    if not project.registry_file.exists():
+        return _discovered(project)
+    return [
+        _entry(skill, _local(project, skill.path)) for skill in read_registry(project).skills if skill.path
+    ]
+
+
+def read_registry(project: Project) -> Registry:
+    registry = validated(read_document(project.registry_file, _SHOWN), Registry, _SHOWN)
+    seen: set[str] = set()
+    for skill in registry.skills:
+        if mistake := _slug_mistake(skill.slug, seen) or _source_mistake(skill):
+            raise UserError(f'{_SHOWN}, skill "{skill.slug}": {mistake}')
+        seen.add(skill.slug.casefold())
+    return registry
+
+
+def _slug_mistake(slug: str, seen: set[str]) -> str | None:
+    if slug != safe_name(slug):
+        return f'a slug names folders and tasks, so it has to be plain; use "{safe_name(slug)}"'
+    if slug.casefold() in RESERVED_SLUGS:
+        return f"evals/{slug}.json is one of the project's own files; choose another slug"
+    return "the slug is used twice; give each skill its own" if slug.casefold() in seen else None
+
+
+def _source_mistake(skill: Registered) -> str | None:
+    given = [key for key in _PLACES if getattr(skill, key)]
+    if len(given) != 1:
+        return f"give exactly one of {', '.join(_PLACES)}"
+    for key, owners in _ONLY_WITH.items():
+        if getattr(skill, key) and given[0] not in owners:
+            return f'"{key}" goes with {" or ".join(owners)}, not with {given[0]}; remove it'
+    return None
+
+
+def _local(project: Project, written: str) -> Placed:
+    path = os.path.normpath(os.path.join(project.root, os.path.expanduser(written)))
+    if is_skill_file(os.path.basename(path)) and not os.path.isdir(path):
+        path = os.path.dirname(path)
+    shown = _relative(project, path)
+    problem = None if os.path.isdir(path) else f'{_SHOWN}: no folder "{shown}"; correct its "path"'
+    return Placed(Path(path), shown, problem)
+
+
+def _relative(project: Project, path: str) -> str:
+    # Project.relative is the general case, and too slow to call for each of a thousand skills.
+    inside = path.removeprefix(os.path.join(project.root, ""))
+    return inside.replace(os.sep, "/") if inside != path else project.relative(Path(path))
+
+
+def _entry(skill: Registered, placed: Placed) -> SkillEntry:
+    return SkillEntry(
+        slug=skill.slug,
+        folder=placed.folder,
+        source=placed.shown,
+        fetched=skill.path is None,
+        designed_cases=skill.cases == "designed",
+        tier=skill.tier,
+        problem=placed.problem,
+    )
+
+
+def _discovered(project: Project) -> list[SkillEntry]:
+    folders = find_skills(project.root, is_project=True)
+    depth = len(project.root.parts)
+    paths = [folder.parts[depth:] for folder in folders]
+    slugs = choose_slugs([path or (project.root.resolve().name,) for path in paths])
+    entries = map(SkillEntry, slugs, folders, ("/".join(path) or "." for path in paths))
+    return sorted(entries, key=lambda entry: entry.slug)
