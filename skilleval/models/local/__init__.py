@@ -1,0 +1,1 @@
+"""A small model run in process on CTranslate2, with no key and no PyTorch."""

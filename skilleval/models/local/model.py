@@ -1,0 +1,112 @@
+"""`local/<hub name or folder>` as a Model."""
+
+import threading
+from concurrent.futures import Future, wait
+from typing import TypeVar
+
+from jinja2 import TemplateError
+from msgspec.structs import asdict
+
+from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage
+from skilleval.models.local.batching import Batcher
+from skilleval.models.local.checkpoint import Checkpoint
+from skilleval.models.local.engine import Engine, Sampling
+from skilleval.models.local.prompting import ChatFormat, Prompt
+from skilleval.models.retries import TransientError, with_retries
+from skilleval.project.settings import ModelSettings
+from skilleval.scheduling.jobs import JobError, Meter
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 0.1
+_DEFAULT_PARAMS = {"top_k": 50, "top_p": 1.0}
+
+
+class LocalModel:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        self._checkpoint = Checkpoint(settings.name.removeprefix("local/"))
+        self._loaded: Future[tuple[ChatFormat, Batcher]] = Future()
+        self._first_use = threading.Lock()
+
+    def why_unavailable(self) -> str | None:
+        if self._settings.tools:
+            return f'{self._settings.name}: has no tools; remove "tools" from its model_settings'
+        if unknown := self._settings.extra_params.keys() - _DEFAULT_PARAMS:
+            return f"{self._settings.name}: its extra_params take only top_k and top_p, not {min(unknown)}"
+        return None
+
+    def context_size(self) -> int | None:
+        try:
+            return self._settings.context_tokens or self._checkpoint.config().get("max_position_embeddings")
+        except JobError:
+            return None
+
+    def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
+        if reason := self.why_unavailable():
+            raise JobError("unavailable", reason)
+        if request.tools:
+            raise JobError("rejected", f"{self._settings.name}: cannot call tools")
+        # Never released: the first caller starts the loading, on a thread that Ctrl-C need not wait for.
+        if self._first_use.acquire(blocking=False):
+            threading.Thread(target=self._load, name="local-model", daemon=True).start()
+        chat_format, batcher = _await(self._loaded, meter)
+        try:
+            prompt = chat_format.encode(request.messages)
+        except TemplateError as error:
+            raise JobError("rejected", f"{self._settings.name}: its chat template says: {error}") from error
+        sampling = self._sampling(prompt)
+
+        def attempt() -> ChatReply:
+            with meter.call(0.0) as receipt:
+                receipt.cost_usd = 0.0
+                result = batcher.submit(prompt, sampling)
+                try:
+                    completion = _await(result, meter)
+                finally:
+                    result.cancel()
+            text = chat_format.decode(completion.ids).strip()
+            is_cut = len(completion.ids) >= sampling.max_tokens
+            if not (text or is_cut):
+                raise TransientError(f"{self._settings.name}: an empty reply")
+            usage = Usage(len(prompt), len(completion.ids), 0.0)
+            return ChatReply(
+                Message("assistant", text),
+                "length" if is_cut else "stop",
+                usage,
+                completion.seconds,
+                asdict(sampling),
+            )
+
+        return with_retries(attempt, meter)
+
+    def _sampling(self, prompt: Prompt) -> Sampling:
+        settings, context = self._settings, self.context_size()
+        if context and len(prompt) >= context:
+            raise JobError(
+                "context",
+                f"{settings.name}: a prompt of {len(prompt):,} tokens does not fit its context of "
+                f"{context:,}; shorten the skill or the case's files, or run a larger model",
+            )
+        max_tokens = min(settings.max_tokens, context - len(prompt)) if context else settings.max_tokens
+        return Sampling(
+            max_tokens, settings.temperature or 0.0, **{**_DEFAULT_PARAMS, **settings.extra_params}
+        )
+
+    def _load(self) -> None:
+        try:
+            folder = self._checkpoint.converted()
+            chat_format = ChatFormat(folder)
+            self._loaded.set_result((chat_format, Batcher(Engine(folder / "weights", chat_format.end_ids))))
+        except JobError as error:
+            self._loaded.set_exception(error)
+        # The tokenizer, the weights' reader and the runtime each raise their own kinds for a damaged file.
+        except Exception as error:
+            self._loaded.set_exception(self._checkpoint.unavailable(f"could not be loaded: {error}"))
+
+
+def _await(future: Future[T], meter: Meter) -> T:
+    """The future's result, unless the build stops first."""
+    while not wait([future], _POLL_SECONDS).done:
+        meter.sleep(0)
+    return future.result()
