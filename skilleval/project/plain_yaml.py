@@ -1,7 +1,8 @@
 """YAML read as the JSON that its author meant, within limits."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar
 
 import yaml
@@ -49,9 +50,23 @@ def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
 
 
 def parse_yaml(text: str, shown_as: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> Any:
-    try:
+    with _explained(text, shown_as):
         _enforce_limits(text, shown_as, max_bytes)
         return yaml.load(text, _Loader)
+
+
+def holds_yaml_structure(text: str, shown_as: str) -> bool:
+    """Whether a stream, with any tags, is mappings and lists. Raises UserError if it is not YAML."""
+    with _explained(text, shown_as):
+        _enforce_limits(text, shown_as, MAX_DOCUMENT_BYTES)
+        documents = [node for node in yaml.compose_all(text, _Loader) if node.tag != f"{_TAG}null"]
+    return bool(documents) and all(isinstance(node, yaml.CollectionNode) for node in documents)
+
+
+@contextmanager
+def _explained(text: str, shown_as: str) -> Iterator[None]:
+    try:
+        yield
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text, shown_as) from error
     except (yaml.YAMLError, ValueError, LookupError) as error:

@@ -8,12 +8,13 @@ from skilleval.suites.suite import Assertion
 from skilleval.suites.values import as_list
 
 _PROHIBITION = re.compile(
-    r"(the )?(\w+ ){0,2}(does not|doesn't|did not|didn't|do not|must not|should not|never|avoids?)\b|no\b|不|未"
+    r"(the )?([\w-]+ ){0,2}((does|did|do|must|should|is|was) ?n[o'’]t|never|avoids?)\b|no\b|不|未"
 )
-_USE = r"(?:us(?:es?|ed|ing)|invok\w+|load\w*|trigger\w*|activat\w+|select\w*|consult\w*|reads?|follow\w*|opens?)"
+_USE = r"(?:us(?:es?|ed|ing)|reads?|opens?|(?:invok|load|trigger|activat|select|consult|follow)\w*)"
 _USES_A_SKILL = re.compile(
     rf"\b(?:{_USE}|from|per|according to) (?:the |its |this )?`?skill\.md"
-    rf"|\b{_USE} (?:the|this) skill\b(?![-'’])|\bskill (?:is|was) (?:invoked|loaded|triggered|activated|used)\b"
+    rf"|\b{_USE} (?:the|this) skill\b(?![-'’])"
+    r"|\b(?:the|this) skill (?:is|was) (?:invoked|loaded|triggered|activated|used)\b"
 )
 _PROGRAM_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".ps1", ".rb")
 _TEMPLATE_FOLDERS = {"assets", "templates", "examples"}
@@ -35,8 +36,6 @@ def _demands(assertion: Assertion) -> list[list[str]]:
         return [[value] for value in params["values"]]
     if assertion.kind == "contains_any":
         return [params["values"]]
-    if assertion.kind == "command":
-        return [[params["command"]]]
     if assertion.kind == "expression" and re.match(r"\s*(contains|matches_regex)", params["passes_when"]):
         return [params["passes_when"].replace("\\", "").split("|")]
     if assertion.kind in ("regex", "ordered_content", "file_contains", "tool_called"):

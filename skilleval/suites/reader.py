@@ -20,7 +20,7 @@ from skilleval.suites.suite import Suite
 def read_suite(
     skill_folder: Path, project: Project | None = None, slug: str = "", own_cases: bool = True
 ) -> Suite:
-    """Empty where there are no eval files. Without `own_cases`, the skill's rule cases are all that it adds."""
+    """Empty where there are no eval files. Without `own_cases`, the skill adds only its rule cases."""
     inputs = InputFiles(skill_folder, project)
     given = _read_project_file(project, slug, inputs) if project and slug else Suite()
     uses_own_cases = own_cases and not given.written_cases
