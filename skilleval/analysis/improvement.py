@@ -69,6 +69,8 @@ class Edit(Struct, frozen=True):
     reason: str = ""
     path: str | None = None
     """Another text file of the skill."""
+    until: str | None = None
+    """Stretches `old` to the end of this exact text, so that a long passage need not be quoted."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -164,7 +166,7 @@ class Improvement(Struct, frozen=True, kw_only=True):
     """Both measured on the same repeat numbers. None unless improved."""
     tokens_before: int = 0
     tokens_after: int = 0
-    """Estimated, of SKILL.md."""
+    """Estimated, of the body."""
     changes: tuple[FileChange, ...] = ()
     assertions: tuple[AssertionChange, ...] = ()
     added_assertions: tuple[AddedAssertion, ...] = ()

@@ -1,0 +1,53 @@
+"""Taking a confirmed rewrite: the only change that skilleval makes to a skill's own files."""
+
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from skilleval.analysis.improvement import FileChange, Improvement
+from skilleval.project.documents import read_text
+from skilleval.project.errors import UserError
+from skilleval.project.files import write_file
+from skilleval.project.paths import IMPROVED_SKILL
+from skilleval.skills.skill import Skill
+
+
+def is_adopted(folder: Path, improvement: Improvement) -> bool:
+    return bool(improvement.changes) and all(
+        _text_of(folder, change.path) == change.after for change in improvement.changes
+    )
+
+
+def changes_to_adopt(folder: Path, skill: Skill, improvement: Improvement) -> list[FileChange]:
+    """What `adopt` would write. A person's own edits to SKILL-improved.md are part of it."""
+    slug, changes = improvement.slug, {change.path: change for change in improvement.changes}
+    changes.setdefault(skill.file_name, FileChange(skill.file_name, skill.text, skill.text))
+    for path, change in changes.items():
+        if not (folder / path).resolve().is_relative_to(folder.resolve()):
+            raise UserError(f"{slug}/{path}: leads out of the skill's folder; copy the change by hand")
+        if _text_of(folder, path) != change.before:
+            raise UserError(f"{slug}/{path}: changed since it was improved; run `doit improve:{slug}` again")
+    if skill.fingerprint != improvement.skill_fingerprint:
+        raise UserError(f"{slug}: its files changed since it was improved; run `doit improve:{slug}` again")
+    if (proposed := _text_of(folder, IMPROVED_SKILL)) is not None:
+        changes[skill.file_name] = replace(changes[skill.file_name], after=proposed)
+    return [change for change in changes.values() if change.after != change.before]
+
+
+def adopt(folder: Path, changes: Sequence[FileChange], backup: Path) -> None:
+    for change in changes:
+        if change.before is not None:
+            write_file(backup / change.path, (folder / change.path).read_bytes())
+            shutil.copymode(folder / change.path, backup / change.path)
+    for change in changes:
+        target = (folder / change.path).resolve()
+        write_file(target, change.after)
+        if change.before is not None:
+            shutil.copymode(backup / change.path, target)
+    (folder / IMPROVED_SKILL).unlink(missing_ok=True)
+
+
+def _text_of(folder: Path, path: str) -> str | None:
+    return read_text(folder / path, path) if (folder / path).is_file() else None

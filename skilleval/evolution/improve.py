@@ -1,0 +1,149 @@
+"""One attempt to improve a skill: triggering first, then behaviour, each behind the held-out gate."""
+
+from dataclasses import dataclass, field
+from dataclasses import replace as replace_fields
+from typing import Any
+
+from msgspec.structs import replace
+
+from skilleval.analysis.improvement import Confirmation, Diagnosis, Improvement
+from skilleval.evolution.ablate import cut_idle_sections
+from skilleval.evolution.activation import Activation
+from skilleval.evolution.assignment import Assignment
+from skilleval.evolution.before_after import Variant, measure_variant, with_comparison
+from skilleval.evolution.behaviour import Behaviour
+from skilleval.evolution.confirm import confirm, unused_repeats
+from skilleval.evolution.exam import Exam, set_exam
+from skilleval.evolution.proposals import Proposer
+from skilleval.evolution.search import Search
+from skilleval.evolution.trial import Unfinished
+from skilleval.project.tokens import estimate_tokens
+from skilleval.skills.skill import Skill
+
+_MAY_BE_CUT_WHOLESALE = ("reference-manual", "library-as-skill")
+_BAD_TRIGGER = Diagnosis("bad-trigger", "it loads for the wrong requests, or not for the right ones")
+
+
+@dataclass(frozen=True)
+class Result:
+    improvement: Improvement
+    variant: Variant | None = None
+    designed: dict[str, Any] | None = None
+
+
+def improve(assignment: Assignment) -> Result:
+    """Given the same dossier, it asks the same questions in the same order: running it again resumes it."""
+    blank = Improvement(
+        slug=assignment.benchmark.slug,
+        outcome="ineligible",
+        summary="",
+        attempt=assignment.dossier.attempt,
+        inputs=assignment.dossier.inputs,
+        skill_fingerprint=assignment.skill.fingerprint,
+        improvement_model=assignment.improver.name if assignment.improver else None,
+        diagnoses=assignment.diagnoses(),
+        saving_margin=assignment.settings.saving_margin,
+        tokens_before=estimate_tokens(assignment.skill.body),
+    )
+    if reason := assignment.why_ineligible():
+        return Result(replace(blank, summary=reason))
+    if assignment.is_beaten and not assignment.force:
+        summary = "The model does better without it, and it wins on no assertion. Retire it, or try force=1."
+        return Result(replace(blank, outcome="retire", summary=summary))
+    attempt = _Attempt(assignment, blank, assignment.skill)
+    try:
+        return attempt.run()
+    except Unfinished as stop:
+        summary = f"Stopped: {str(stop).rstrip('.')}. The same command resumes it, with nothing lost."
+        return Result(replace(attempt.record(), outcome="unfinished", summary=summary))
+
+
+def behaviour_layer(assignment: Assignment, exam: Exam) -> Behaviour:
+    wholesale = any(found.cause in _MAY_BE_CUT_WHOLESALE for found in assignment.diagnoses())
+    return Behaviour(assignment.trial, exam.cases, assignment.dossier.feedback, wholesale)
+
+
+def activation_layer(assignment: Assignment, exam: Exam) -> Activation:
+    trial = replace_fields(assignment.trial, repeats=assignment.trigger_repeats)
+    return Activation(trial, assignment.benchmark.slug, exam.queries, assignment.neighbours)
+
+
+def searches_for(assignment: Assignment, exam: Exam) -> list[Search]:
+    """In the order in which they are run."""
+    dossier, settings, trial = assignment.dossier, assignment.settings, assignment.trial
+    proposer = Proposer(assignment.improver, dossier, exam.screen) if assignment.improver else None
+    shared = dossier, exam.honesty, settings, proposer
+    searches = []
+    if assignment.mends_triggering and proposer and exam.queries.train and exam.queries.held_out:
+        searches.append(Search(activation_layer(assignment, exam), assignment.skill, [_BAD_TRIGGER], *shared))
+    if assignment.mends_behaviour and exam.cases.train and exam.cases.held_out:
+        diagnoses = [found for found in assignment.diagnoses() if found.cause != "bad-trigger"]
+        search = Search(behaviour_layer(assignment, exam), assignment.skill, diagnoses, *shared)
+        search.cutter = lambda skill: cut_idle_sections(
+            skill, exam.cases.train, trial, settings.saving_margin
+        )
+        searches.append(search)
+    return searches
+
+
+@dataclass
+class _Attempt:
+    assignment: Assignment
+    blank: Improvement
+    best: Skill
+    searches: list[Search] = field(default_factory=list)
+    confirmations: list[Confirmation] = field(default_factory=list)
+
+    def run(self) -> Result:
+        exam = set_exam(self.assignment)
+        self._note(exam)
+        self.searches = searches_for(self.assignment, exam)
+        if not self.searches:
+            summary = "It has too few cases or queries to hold some out. Write about ten."
+            return Result(replace(self.blank, summary=summary))
+        for search in self.searches:
+            self._climb(search)
+        record = self.record()
+        if not record.confirmed_layers:
+            return Result(self._failure(record), designed=exam.designed)
+        variant = measure_variant(self.assignment, self.best, record, activation_layer(self.assignment, exam))
+        confirmed = [search for search in self.searches if search.layer.name in record.confirmed_layers]
+        added = [text for search in confirmed for text in search.added_assertions]
+        return Result(with_comparison(record, self.assignment, variant, added), variant, exam.designed)
+
+    def record(self) -> Improvement:
+        steps = tuple(step for search in self.searches for step in search.steps)
+        return replace(self.blank, steps=steps, confirmations=tuple(self.confirmations))
+
+    def _note(self, exam: Exam) -> None:
+        train, held_out = (
+            tuple(case.id for case in half) for half in (exam.cases.train, exam.cases.held_out)
+        )
+        own = {case.id for case in self.assignment.suite.cases}
+        designed = tuple(name for name in (*train, *held_out) if name not in own)
+        self.blank = replace(
+            self.blank, train_cases=train, held_out_cases=held_out, designed_cases=designed, notes=exam.notes
+        )
+
+    def _climb(self, search: Search) -> None:
+        start = search.best = self.best
+        search.run()
+        if search.best is not start:
+            numbers = unused_repeats(self.blank.attempt, search.layer.trial.repeats)
+            found = confirm(search.layer, start, search.best, numbers, self.blank.saving_margin)
+            self.confirmations.append(found)
+            if found.result != "refused":
+                self.best = search.best
+
+    def _failure(self, record: Improvement) -> Improvement:
+        if record.confirmations:
+            what = f"The last candidate was refused: {record.confirmations[-1].reason}."
+        elif record.steps:
+            what = f"No step was kept. The last one: {record.steps[-1].reason}."
+        else:
+            what = "Cutting sections has failed on this skill before."
+        if self.assignment.improver is None:
+            what += ' An "improvement_model" in evals/models.json could do more than cut.'
+        if self.assignment.benchmark.evidence in ("helps", None):
+            return replace(record, outcome="attempted", summary=what)
+        return replace(record, outcome="retire", summary=f"{what} Nothing shows that it helps: retire it.")

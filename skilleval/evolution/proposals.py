@@ -1,0 +1,72 @@
+"""Asking the improvement model for one step. All that it is told passes through here."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from msgspec import Struct
+
+from skilleval.analysis.improvement import Diagnosis, Edit, Step
+from skilleval.evolution.dossier import Dossier
+from skilleval.evolution.held_out import Screen
+from skilleval.evolution.layers import Layer
+from skilleval.evolution.strategies import Strategy
+from skilleval.evolution.trial import Unfinished
+from skilleval.models.asking import ask
+from skilleval.project.settings import ModelSettings
+from skilleval.project.templates import render_prompt
+from skilleval.scheduling.jobs import Failure
+from skilleval.skills.skill import Skill
+
+_MOST_REJECTED = 12
+# The recorded reasons of these hold held-out figures, which the model must not learn to fit.
+_REASONS_FOR_THE_MODEL = {"no-gain": "it did not help on other cases", "kept": "it was not confirmed"}
+
+
+class Proposal(Struct, frozen=True, kw_only=True):
+    strategy: str = ""
+    rationale: str = ""
+    edits: tuple[Edit, ...]
+    assertions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Proposer:
+    model: ModelSettings
+    dossier: Dossier
+    screen: Screen
+
+    def propose(
+        self,
+        skill: Skill,
+        layer: Layer,
+        diagnoses: Sequence[Diagnosis],
+        strategy: Strategy | None,
+        spent: Collection[str],
+        steps: Sequence[Step],
+    ) -> Proposal:
+        """With no strategy, the model devises one that is not among the `spent`."""
+        prompt = render_prompt(
+            __package__,
+            "propose.md.j2",
+            guidance={name: self.screen(text) for name, text in self.dossier.guidance.items()},
+            skill=skill,
+            task=layer.task(skill),
+            diagnoses=diagnoses,
+            strategy=strategy,
+            instructions=self.screen(strategy.instructions) if strategy else "",
+            spent=sorted(spent),
+            rejected=self._rejected(layer, steps),
+        )
+        reply = ask(layer.trial.harness.scheduler, self.model, prompt, Proposal)
+        if isinstance(reply, Failure):
+            raise Unfinished(reply.message)
+        return reply
+
+    def _rejected(self, layer: Layer, steps: Sequence[Step]) -> str:
+        rejected = [*self.dossier.rejected, *(step for step in steps if step.result != "kept")]
+        explained = [
+            (step, _REASONS_FOR_THE_MODEL.get(step.result, step.reason))
+            for step in rejected
+            if step.layer == layer.name
+        ]
+        return self.screen(render_prompt(__package__, "rejected.md.j2", steps=explained[-_MOST_REJECTED:]))

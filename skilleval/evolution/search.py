@@ -1,0 +1,145 @@
+"""Propose, try and keep for now: the steps that lead to a candidate."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+from msgspec.structs import replace
+
+from skilleval.analysis.improvement import Diagnosis, Edit, Step
+from skilleval.evolution.dossier import Dossier
+from skilleval.evolution.edits import Refusal, apply_edits
+from skilleval.evolution.layers import Layer
+from skilleval.evolution.proposals import Proposer
+from skilleval.evolution.refusals import Honesty, is_cut
+from skilleval.evolution.strategies import ABLATION, Strategy, choose, strategy_name
+from skilleval.project.settings import ImproveSettings
+from skilleval.skills.skill import Skill
+
+_PLATEAU = 2
+_REFUSALS_FOR_A_STRATEGY = 2
+_MOST_ADDED_ASSERTIONS = 3
+
+Cutter = Callable[[Skill], tuple[Skill, tuple[Edit, ...]]]
+
+
+@dataclass
+class Search:
+    """One layer's steps. Its results are read from `best`, `steps` and `added_assertions`."""
+
+    layer: Layer
+    best: Skill
+    diagnoses: Sequence[Diagnosis]
+    dossier: Dossier
+    honesty: Honesty
+    settings: ImproveSettings
+    proposer: Proposer | None
+    cutter: Cutter | None = None
+    steps: list[Step] = field(default_factory=list)
+    added_assertions: list[str] = field(default_factory=list)
+
+    def run(self) -> None:
+        while len(self.steps) < self.settings.rounds and not self._levelled_off():
+            strategy = self._next_strategy()
+            if self.cutter and strategy and strategy.name == ABLATION.name:
+                self.steps.append(self._cut(self.cutter, strategy))
+            elif self.proposer:
+                self.steps.append(self._propose(self.proposer, strategy))
+            else:
+                return
+
+    def first_edits(self) -> tuple[Edit, ...]:
+        """What the improvement model would try first, unchecked and unrun."""
+        if not self.proposer:
+            return ()
+        spent = self._spent()
+        strategy = choose(self.dossier.strategies, self._causes, {*spent, ABLATION.name})
+        return self.proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, ()).edits
+
+    @property
+    def _causes(self) -> list[str]:
+        return [found.cause for found in self.diagnoses]
+
+    def _levelled_off(self) -> bool:
+        measured = [step.result for step in self.steps if step.held_out_gain is not None]
+        return measured[-_PLATEAU:] == ["no-gain"] * _PLATEAU
+
+    def _spent(self) -> set[str]:
+        refused = Counter(step.strategy for step in self.steps if step.held_out_gain is None)
+        return {
+            *self.dossier.failed,
+            *(each.name for each in self.dossier.strategies if each.record.dead_end and self.proposer),
+            *(
+                step.strategy
+                for step in self.steps
+                if step.result == "no-gain" or step.strategy == ABLATION.name
+            ),
+            *(name for name, count in refused.items() if count >= _REFUSALS_FOR_A_STRATEGY),
+        }
+
+    def _next_strategy(self) -> Strategy | None:
+        if not self.proposer:
+            ablation = next(
+                (each for each in self.dossier.strategies if each.name == ABLATION.name), ABLATION
+            )
+            return None if ABLATION.name in self._spent() else ablation
+        return choose(self.dossier.strategies, self._causes, self._spent())
+
+    def _blank_step(self, name: str, rationale: str, edits: tuple[Edit, ...]) -> Step:
+        return Step(
+            layer=self.layer.name,
+            strategy=name,
+            rationale=rationale,
+            edits=edits,
+            result="no-gain",
+            reason="",
+        )
+
+    def _cut(self, cutter: Cutter, strategy: Strategy) -> Step:
+        candidate, edits = cutter(self.best)
+        step = self._blank_step(strategy.name, f"It needs no model. Its record: {strategy.record}.", edits)
+        if not edits:
+            return replace(step, reason="no section can go without a loss on the train cases")
+        return self._try(step, candidate)
+
+    def _propose(self, proposer: Proposer, strategy: Strategy | None) -> Step:
+        spent = self._spent()
+        proposal = proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, self.steps)
+        if strategy:
+            step = self._blank_step(strategy.name, f"Its record: {strategy.record}.", proposal.edits)
+        else:
+            rationale = proposal.rationale or " ".join(edit.reason for edit in proposal.edits)
+            step = self._blank_step(strategy_name(proposal.strategy), rationale, proposal.edits)
+        step = replace(step, approach=proposal.strategy, devised=strategy is None)
+        try:
+            if step.strategy in spent:
+                raise Refusal("already-tried", f'"{step.strategy}" has failed before')
+            candidate = apply_edits(self.best, proposal.edits)
+            self.honesty.check(self.best, candidate)
+            self.layer.check(self.best, candidate, proposal.edits)
+        except Refusal as refusal:
+            return replace(step, result=refusal.result, reason=str(refusal))
+        step = self._try(step, candidate)
+        if step.result == "kept":
+            self.added_assertions += proposal.assertions[:_MOST_ADDED_ASSERTIONS]
+        return step
+
+    def _try(self, step: Step, candidate: Skill) -> Step:
+        # Trying one text until it is lucky would undo the confirmation.
+        seen = {self.best.fingerprint, *(each.candidate for each in (*self.dossier.rejected, *self.steps))}
+        if candidate.fingerprint in seen:
+            return replace(step, result="already-tried", reason="it gives a text that was already measured")
+        train, held_out = (
+            self.layer.trial.difference(self.layer.compare(candidate, self.best, split)).delta
+            for split in ("train", "held_out")
+        )
+        step = replace(step, candidate=candidate.fingerprint, train_gain=train, held_out_gain=held_out)
+        if held_out > 0:
+            reason = f"the held-out mean rose by {held_out:.2f}"
+        elif is_cut(self.best, candidate) and held_out > -self.settings.saving_margin:
+            reason = f"it is a cut, and the held-out mean moved by {held_out:+.2f}"
+        else:
+            only = "it helps only the train cases: " if train > 0 else ""
+            return replace(step, reason=f"{only}the held-out mean did not rise ({held_out:+.2f})")
+        self.best = candidate
+        return replace(step, result="kept", reason=reason)
