@@ -28,3 +28,10 @@ def _no_real_settings(tmp_path_factory, monkeypatch):
 def server():
     with ScriptedServer() as scripted:
         yield scripted
+
+
+@pytest.fixture
+def project(tmp_path, server):
+    from tests.support.project import ScriptedProject
+
+    return ScriptedProject(tmp_path / "project", server)

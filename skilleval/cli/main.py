@@ -33,7 +33,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"skilleval.cli.{module_name}")
             module.configure(command)
             command.set_defaults(run=module.run)
-    arguments = parser.parse_args(words)
+    arguments, rest = parser.parse_known_args(words)
+    # argparse takes positional words in one run, and people write variables after the flags.
+    if rest and not (hasattr(arguments, "variables") and not any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments.variables += rest
     try:
         return int(arguments.run(arguments))
     except UserError as error:

@@ -9,7 +9,7 @@ _NEUTRAL_TEXT = """\
 # Background
 
 A year has twelve months, and most years have 365 days. Rivers flow downhill, and many end in the sea. \
-Granite forms where molten rock cools slowly underground. Oak trees grow from acorns and can live for centuries.
+Granite forms where molten rock cools slowly. Oak trees grow from acorns and can live for centuries.
 
 The tide rises and falls about twice a day. Clouds are made of small drops of water or crystals of ice. \
 Sand is rock that wind and water have worn down. Many birds travel south before the winter.

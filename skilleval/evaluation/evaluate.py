@@ -72,9 +72,8 @@ def evaluate(
         if isinstance(record, Failure):
             gradings[index] = record
         else:
-            gradings[index] = RunGrading(
-                Attempt(run.case, record, harness.environment, run.spec.tools), harness
-            )
+            attempt = Attempt(run.case, record, harness.environment, run.spec.tools, snapshot)
+            gradings[index] = RunGrading(attempt, harness)
     for grading in gradings.values():
         if isinstance(grading, RunGrading):
             grading.fall_back_if_unavailable()

@@ -13,7 +13,7 @@ from skilleval.evaluation.harness import GradedRun
 from skilleval.execution.records import Obstacle, RunRecord
 from skilleval.models.chat import Message
 from skilleval.project.files import digest_bytes, write_file
-from skilleval.project.paths import safe_name
+from skilleval.project.paths import model_slug, safe_name
 from skilleval.project.records import FORMAT, write_record
 
 RESPONSE = "response.md"
@@ -61,10 +61,6 @@ def case_folder(case_id: str) -> str:
     name = safe_name(case_id)
     reserved = name == "skill-snapshot" or name.endswith(".json")
     return name if name == case_id and not reserved else f"{name}-{digest_bytes(case_id.encode())[:6]}"
-
-
-def model_slug(model_name: str) -> str:
-    return safe_name(model_name)
 
 
 def write_run(iteration_folder: Path, run: GradedRun) -> RunResult:

@@ -10,9 +10,15 @@ from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 
 
-def has_errors(runs: Sequence[GradedRun]) -> bool:
-    """Whether another build could still add something."""
-    return any(run.result.error or any(e.state == "error" for e in run.result.expectations) for run in runs)
+def first_error(runs: Sequence[GradedRun]) -> str | None:
+    """What went wrong that another build could still mend, if anything did."""
+    for run in runs:
+        if run.result.error:
+            return run.result.error.message
+        for expectation in run.result.expectations:
+            if expectation.state == "error":
+                return expectation.evidence
+    return None
 
 
 def evaluate_until_settled(
@@ -29,7 +35,7 @@ def evaluate_until_settled(
     """
     runs: list[GradedRun] = []
     for before, look in zip([0, *looks], looks, strict=False):
-        if runs and (has_errors(runs) or is_settled([run.result for run in runs])):
+        if runs and (first_error(runs) or is_settled([run.result for run in runs])):
             break
         runs += evaluate(snapshot, cases, arms, [model], range(before + 1, look + 1), harness)
     return runs

@@ -5,15 +5,17 @@ from concurrent.futures import Future
 from contextlib import suppress
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.grading.transcript import cut, describe_attempt, file_text, is_quoted, share_out
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.models.asking import converse, parse_reply
-from skilleval.models.chat import Message, estimate_tokens, model_identity
+from skilleval.models.chat import Message, model_identity
 from skilleval.models.providers import context_size
 from skilleval.project.files import digest_value
 from skilleval.project.settings import ModelSettings
 from skilleval.project.templates import render_prompt
+from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter, Outcome, Scheduler
 from skilleval.suites.suite import Assertion
 
@@ -111,9 +113,7 @@ class JudgeJob(Struct, frozen=True):
         evidence, quote, record = (ruling.evidence or "").strip(), ruling.quote or "", self.attempt.record
         if not is_quoted(quote, record, shown):
             return Verdict(None, "The judge twice quoted text that is not in the output.", "ungraded")
-        # An answer cannot excuse itself: only a failed step or a lack that we recorded makes a block.
-        hindered = record.obstacles or "bash" not in self.attempt.tools or any(s.failed for s in record.steps)
-        if ruling.blocked and hindered and not ruling.passed:
+        if ruling.blocked and not ruling.passed:
             return Verdict(None, evidence or "The environment made this impossible.", "blocked", quote)
         if not evidence:
             return Verdict(False, "The judge gave no evidence.", quote=quote)
@@ -130,7 +130,7 @@ def submit_judging(
 ) -> Sequence[Future[Outcome]]:
     """A `Verdict` for each assertion."""
     record = attempt.record
-    seen = [attempt.case.input_fingerprint, record.output_hash, record.stop_reason, bool(attempt.tools)]
+    seen = [attempt.case.input_fingerprint, record.output_hash, record.stop_reason, attempt.tools]
     common = digest_value(["judge", JUDGE_VERSION, model_identity(judge), seen])
     keys = tuple(digest_value([common, assertion]) for assertion in assertions)
-    return scheduler.submit(JudgeJob(judge, attempt, tuple(assertions), keys))
+    return scheduler.submit(JudgeJob(judge, replace(attempt, snapshot=None), tuple(assertions), keys))

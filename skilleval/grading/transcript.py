@@ -42,10 +42,10 @@ def _step_text(number: int, step: Step) -> str:
 def _notes(attempt: Attempt) -> list[str]:
     record = attempt.record
     notes = [f"The environment lacked: {obstacle.detail}" for obstacle in record.obstacles]
-    if not attempt.tools:
+    if attempt.tools:
+        notes.append(f"The assistant's only tools were: {', '.join(attempt.tools)}.")
+    else:
         notes.append("The assistant had no tools: it could not read or write files, or run commands.")
-    elif "bash" not in attempt.tools and "write_file" in attempt.tools:
-        notes.append("The assistant had no shell: it could not run commands.")
     if record.stop_reason != "answered":
         notes.append(f"The run ended early: {record.stop_reason}.")
     if len(record.files) > _MOST_FILES:

@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 from msgspec import Struct
 
 from skilleval.execution.records import Environment, RunRecord
+from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 
 
@@ -16,6 +17,8 @@ class Attempt(Struct, frozen=True):
     environment: Environment = Environment()
     tools: tuple[str, ...] = ()
     """The tools that the run had. With none it could neither write a file nor leave a trace."""
+    snapshot: Skill | None = None
+    """The skill under test, the same in every arm, for command checks that use its scripts."""
 
 
 VerdictState = Literal[

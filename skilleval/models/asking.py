@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from skilleval.models.chat import ChatRequest, Message, estimate_tokens, model_identity
+from skilleval.models.chat import ChatRequest, Message, model_identity
 from skilleval.models.providers import model_for
 from skilleval.project.files import digest_value
 from skilleval.project.settings import ModelSettings
+from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import (
     Estimate,
     Failure,

@@ -22,6 +22,10 @@ def safe_name(text: str) -> str:
     return name
 
 
+def model_slug(model_name: str) -> str:
+    return safe_name(model_name)
+
+
 class Workspace(Struct, frozen=True):
     """One skill's results: `workspaces/<slug>/`."""
 
@@ -68,6 +72,9 @@ class Workspace(Struct, frozen=True):
         """The improved variant's results, laid out like the original's."""
         return Workspace(self.folder / "improved")
 
+    def manifest(self, stage: str, model_slug: str) -> Path:
+        return self.folder / f".build/{stage}-{model_slug}.json"
+
     def iteration(self, number: int) -> Path:
         return self.folder / f"iteration-{number}"
 
@@ -81,6 +88,9 @@ class Workspace(Struct, frozen=True):
 
 class Project(Struct, frozen=True):
     root: Path
+
+    def exists(self) -> bool:
+        return (self.root / "dodo.py").is_file() and self.settings_file.is_file()
 
     @property
     def evals(self) -> Path:
@@ -105,6 +115,11 @@ class Project(Struct, frozen=True):
     @property
     def store(self) -> Path:
         return self.workspaces / ".store"
+
+    @property
+    def build_state(self) -> Path:
+        """The build's own bookkeeping, which may be deleted at any time."""
+        return self.workspaces / ".build"
 
     @property
     def knowledge(self) -> Path:

@@ -1,6 +1,7 @@
 """`evals/models.json`: model roles and run settings."""
 
 import os
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
@@ -147,6 +148,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
         """The default model, where it is fit for a role that it was not named for."""
         model = self.model(self.default_model)
         return None if model.is_local or model.is_program else model
+
+    def running_on(self, names: Sequence[str]) -> "Settings":
+        """The stand-in judge stays, so that trying a model does not change how runs are graded."""
+        default = self.default_model if self.stand_in() else names[0]
+        return replace(self, execution_models=tuple(names), default_execution_model=default)
 
     def improver(self) -> ModelSettings | None:
         return self.model(self.improvement_model) if self.improvement_model else self.stand_in()

@@ -3,9 +3,9 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 from skilleval.project.settings import ModelSettings, Settings
@@ -34,24 +34,31 @@ class Tally:
 class Account:
     """One task's `Scheduler`. It remembers the keys asked for, which is how `gc` knows what is in use."""
 
-    route: Callable[[Job], Sequence[Future[Outcome]]]
+    dispatcher: "Dispatcher"
+    priority: int
+    """Lower goes first."""
+    offline: bool
     keys: set[str] = field(default_factory=set)
 
     def submit(self, job: Job) -> Sequence[Future[Outcome]]:
-        self.keys.update(job.keys)
-        return self.route(job)
+        keys = job.keys
+        self.keys.update(keys)
+        return self.dispatcher.submit(job, keys, self.priority, self.offline)
+
+    def stored_only(self) -> "Account":
+        return replace(self, offline=True)
 
 
 class Dispatcher:
     """Keeps `concurrency` jobs running. A failure is remembered, so one build does not retry it twice."""
 
-    def __init__(self, store: Store, settings: Settings, performer: Performer = perform) -> None:
+    def __init__(self, store: Store, settings: Settings) -> None:
         self.store = store
         self.budget = Budget(settings.max_cost_usd)
         self.tally = Tally()
         self.stopping = threading.Event()
+        self.performer: Performer = perform
         self._settings = settings
-        self._performer = performer
         self._queue = JobQueue(settings.concurrency)
         self._unstored: dict[str, Future[Outcome]] = {}
         self._counted: set[str] = set()
@@ -59,14 +66,12 @@ class Dispatcher:
         self._lock = threading.RLock()
 
     def account(self, priority: int = 0, offline: bool = False) -> Account:
-        """Lower priorities go first. An offline account gets stored results only."""
-        return Account(lambda job: self._submit(job, priority, offline))
+        return Account(self, priority, offline)
 
     def backlog(self, model: ModelSettings) -> int:
         return self._queue.backlog(model)
 
-    def _submit(self, job: Job, priority: int, offline: bool) -> list[Future[Outcome]]:
-        keys = job.keys
+    def submit(self, job: Job, keys: Sequence[str], priority: int, offline: bool) -> list[Future[Outcome]]:
         futures = {key: self._unstored.get(key) or self._recall(key, job.kind) for key in keys}
         with self._lock:
             if offline or self.stopping.is_set():
@@ -113,7 +118,7 @@ class Dispatcher:
             return refusal
         attempts, pace = self._settings.max_attempts, ticket.lane.pace
         meter = JobMeter(attempts, self.budget, pace, self.stopping, lambda: health.refusal(ticket.priority))
-        results = self._performer(job, keys, meter)
+        results = self.performer(job, keys, meter)
         with self._lock:
             self._counted.update(keys)
             health.record(ticket.priority, results if isinstance(results, Failure) else None)

@@ -108,6 +108,9 @@ class Scheduler(Protocol):
     def submit(self, job: Job) -> Sequence[Future[Outcome]]:
         """One future for each of the job's keys, in order. Returns at once, and the futures never raise."""
 
+    def stored_only(self) -> "Scheduler":
+        """The same scheduler, buying nothing."""
+
 
 def result_of(future: Future[Outcome], kind: type[T]) -> T | Failure:
     outcome = future.result()

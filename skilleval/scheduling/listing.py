@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from skilleval.project.settings import ModelSettings
 from skilleval.scheduling.jobs import Estimate, Failure, Job, JobKind, Outcome, resolved
@@ -26,6 +26,9 @@ class ListingScheduler:
     """Shared between skills, since the build pays once for a result that several need."""
     missing: list[Item] = field(default_factory=list)
     stored: list[Item] = field(default_factory=list)
+
+    def stored_only(self) -> "ListingScheduler":
+        return replace(self, listed=set(), missing=[], why_unavailable=lambda _: None)
 
     def submit(self, job: Job) -> Sequence[Future[Outcome]]:
         keys = job.keys

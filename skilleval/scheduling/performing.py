@@ -64,5 +64,5 @@ def perform(job: Job, keys: Sequence[str], meter: JobMeter) -> Results:
         return Failure(error.kind, redact(error.message, key_names))
     except Exception as error:
         # One strange skill or reply must not end a night's build.
-        log.debug("a %s on %s crashed", job.kind, job.model.name, exc_info=True)
+        log.info("a %s on %s crashed", job.kind, job.model.name, exc_info=True)
         return Failure("rejected", redact(f"unexpected {type(error).__name__}: {error}", key_names))

@@ -1,0 +1,72 @@
+"""The part of "up to date" that is not a `file_dep`: settings, outputs, and whether the work was finished."""
+
+import inspect
+import os
+import shutil
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+from skilleval.build.rules import Done, Rule
+from skilleval.build.stamps import Stamps, engine_digest
+
+
+@lru_cache(maxsize=4096)
+def _is_on_path(program: str, path: str | None) -> bool:
+    return shutil.which(program, path=path) is not None
+
+
+def _has_program(name: str) -> bool:
+    return _is_on_path(name, os.environ.get("PATH"))
+
+
+def _config(rule: Rule) -> dict[str, object]:
+    return {"skilleval itself": engine_digest(), **(rule.config or {})}
+
+
+class Freshness:
+    """A doit `uptodate` check. Its repr is what `doit info` prints."""
+
+    def __init__(self, rule: Rule, stamps: Stamps) -> None:
+        self._rule, self._stamps = rule, stamps
+        self.reason: str | None = None
+
+    def __call__(self, task: Any, values: Mapping[str, Any]) -> bool:
+        self.reason = self._why_stale(values)
+        return self.reason is None
+
+    # doit inspects every check before calling it, which otherwise costs more than the check.
+    __signature__ = inspect.signature(lambda task, values: None)
+
+    def __repr__(self) -> str:
+        return self.reason or "up to date"
+
+    def values(self, done: Done, settled: bool) -> dict[str, Any]:
+        """What doit saves for the next check."""
+        return {
+            "finished": settled and not (done.problem or done.stale),
+            "config": _config(self._rule),
+            "files": {
+                path: self._stamps.stamp(path) for path in map(str, (*self._rule.targets, *done.watch))
+            },
+            "programs": {name: _has_program(name) for name in done.programs},
+            "variables": {name: bool(os.environ.get(name)) for name in done.variables},
+        }
+
+    def _why_stale(self, values: Mapping[str, Any]) -> str | None:
+        if self._rule.config is None:
+            return "it runs every time"
+        if "config" not in values:
+            return "it has not been built yet"
+        config, saved = _config(self._rule), values["config"]
+        changed = (
+            [] if config == saved else [key for key in config | saved if config.get(key) != saved.get(key)]
+        )
+        changed += [path for path, stamp in values["files"].items() if self._stamps.has_changed(path, stamp)]
+        changed += [name for name, found in values["programs"].items() if _has_program(name) != found]
+        changed += [
+            name for name, found in values["variables"].items() if bool(os.environ.get(name)) != found
+        ]
+        if changed:
+            return f"{', '.join(changed)} changed"
+        return None if values["finished"] else "the last build left it unfinished"

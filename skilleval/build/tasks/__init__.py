@@ -1,0 +1,1 @@
+"""The targets. Each module has `DOCS` and `rules(session)`, and only wires: the work lives below."""

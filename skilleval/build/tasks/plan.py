@@ -1,0 +1,65 @@
+"""`plan`: what a default build would buy, why, and at what price."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from msgspec import Struct
+
+from skilleval.build.closing import dollars, job_counts
+from skilleval.build.rules import Done, Rule
+from skilleval.build.session import Session
+from skilleval.project.records import FORMAT, write_record
+from skilleval.project.terminal import say
+from skilleval.scheduling.jobs import Scheduler
+
+DOCS = {"plan": "say what would run, why and at what price, with no model call"}
+_MOST_LINES = 30
+
+
+class Plan(Struct, frozen=True):
+    runs: int
+    """Exact for fixed repeats and written cases."""
+    runs_at_most: int
+    """Should every verdict stay open under `repeats=auto` or `screen=1`."""
+    judge_calls: int
+    """At most, since runs with equal outputs share their verdicts."""
+    trigger_runs: int
+    design_calls: int
+    estimated_usd: float | None
+    """None if a price is unknown."""
+    reasons: list[str]
+    format: int = FORMAT
+
+
+def rules(session: Session) -> Iterator[Rule]:
+    target = session.project.workspaces / "plan.json"
+    yield Rule("plan", None, partial(_plan, session), [target], config=None)
+
+
+def _plan(session: Session, _: Scheduler) -> Done:
+    from skilleval.build.planning import count_kinds, make_plan, refusal
+
+    current = session.passes[-1]
+    skills = make_plan(current, current.with_dependencies(["leaderboard"]))
+    counts = count_kinds(item for skill in skills for item in (*skill.listed, *skill.foreseen))
+    more = count_kinds(item for skill in skills for item in skill.possible)["run"]
+    usd = round(sum(skill.usd for skill in skills), 6) if all(skill.priced for skill in skills) else None
+    reasons = [
+        f"{skill.outline.slug}: {job_counts(count_kinds([*skill.listed, *skill.foreseen]))}, because {skill.reason}"
+        for skill in skills
+    ]
+    plan = Plan(
+        counts["run"], counts["run"] + more, counts["judge"], counts["trigger"], counts["ask"], usd, reasons
+    )
+    write_record(session.project.workspaces / "plan.json", plan)
+    for line in reasons[:_MOST_LINES]:
+        say(line)
+    if len(reasons) > _MOST_LINES:
+        say(f"... and {len(reasons) - _MOST_LINES} more skills, in workspaces/plan.json")
+    price = "at an unknown price" if usd is None else f"for about {dollars(usd)}"
+    say(f"In all: {job_counts(counts)}, {price}." if skills else "Nothing to buy: no model would be called.")
+    if more:
+        say(f"Up to {more} more runs, where a verdict stays open.")
+    if reason := refusal(session, skills):
+        say(f"As it stands it would not start: {reason}.")
+    return Done()

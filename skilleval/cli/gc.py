@@ -1,0 +1,56 @@
+"""`skilleval gc`."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from skilleval.build.closing import dollars
+from skilleval.build.references import current_references, recorded_references
+from skilleval.build.session import Session
+from skilleval.build.supervision import lock_project
+from skilleval.project.errors import ExitCode, UserError
+from skilleval.project.options import Options
+from skilleval.project.paths import Project
+from skilleval.project.settings import read_settings
+from skilleval.project.terminal import say
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("--delete", "--remove", action="store_true", help="remove them, for good")
+    parser.add_argument("--keep", type=int, metavar="N", help="spare only each skill's last N iterations")
+
+
+def run(arguments: Namespace) -> ExitCode:
+    if arguments.keep is not None and arguments.keep < 1:
+        raise UserError(f"--keep {arguments.keep}: give a whole number from 1")
+    project = Project(Path())
+    session = Session(project, read_settings(project), Options(offline=True))
+    lock = lock_project(project)
+    try:
+        _collect(session, arguments.keep, arguments.delete)
+    finally:
+        lock.release()
+    return ExitCode.PASSED
+
+
+def _collect(session: Session, iterations_kept: int | None, delete: bool) -> None:
+    store = session.dispatcher.store
+    stored = set(store.keys())
+    unused = stored - current_references(session) - recorded_references(session.project, iterations_kept)
+    if not unused:
+        say(f"All {len(stored)} stored results are in use.")
+        return
+    megabytes = sum(store.path(key).stat().st_size for key in unused) / 1e6
+    cost = sum(entry.cost_usd or 0.0 for key in unused if (entry := store.get(key)))
+    say(
+        f"Nothing refers to {len(unused)} of {len(stored)} stored results: {megabytes:.1f} MB, bought for {dollars(cost)}."
+    )
+    if not delete:
+        say("`skilleval gc --delete` removes them.")
+        return
+    if unreadable := [slug for slug, outline in session.registry.items() if not outline.facts.readable]:
+        raise UserError(
+            f"{unreadable[0]} is invalid, so its results cannot be told apart; mend or remove it first"
+        )
+    for key in unused:
+        store.path(key).unlink()
+    say("Removed them.")
