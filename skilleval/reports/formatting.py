@@ -2,6 +2,8 @@
 
 from collections.abc import Callable
 
+from skilleval.analysis import numbers
+
 UNKNOWN = "–"
 
 
@@ -10,13 +12,11 @@ def percent(share: float | None) -> str:
 
 
 def points(score: float | None) -> str:
-    return UNKNOWN if score is None else f"{score:.1f}"
+    return UNKNOWN if score is None else f"{numbers.one_decimal(score):.1f}"
 
 
-def signed(delta: float | None, places: int = 2) -> str:
-    if delta is None:
-        return UNKNOWN
-    return f"{delta:+,.{places}f}" if round(delta, places) else f"{0:.{places}f}"
+def signed(delta: float | None) -> str:
+    return UNKNOWN if delta is None else numbers.signed(delta)
 
 
 def span(interval: tuple[float, float] | None) -> str:
@@ -43,10 +43,6 @@ def dollars(amount: float | None) -> str:
     return UNKNOWN if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or f'{noun}s'}"
-
-
 def excerpt(text: str, limit: int) -> str:
     """The text, or its start and its end around a mark that says how much is left out."""
     tail = limit // 4
@@ -66,7 +62,7 @@ FILTERS: dict[str, Callable[..., str]] = {
         whole,
         seconds,
         dollars,
-        counted,
+        numbers.counted,
         excerpt,
     )
 }

@@ -1,0 +1,48 @@
+"""`skilleval review SLUG`."""
+
+import contextlib
+import webbrowser
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from skilleval.project.errors import ExitCode, UserError, did_you_mean
+from skilleval.project.paths import Project, Workspace
+from skilleval.project.terminal import say
+from skilleval.reports.inputs import load_report_inputs
+from skilleval.reports.review_server import ReviewServer
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("slug", metavar="SLUG", help="a skill of the project in this folder")
+    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: any free one)")
+    parser.add_argument("--blind", action="store_true", help="start with the arms hidden")
+    parser.add_argument("--open", action="store_true", help="open the page in the default browser")
+
+
+def run(arguments: Namespace) -> ExitCode:
+    workspace = _workspace_of(Project(Path()), arguments.slug)
+    benchmark = load_report_inputs(workspace, "").benchmark
+    if not any(run.output_hash for run in benchmark.runs):
+        raise UserError(f"{arguments.slug} has no outputs to review. {benchmark.cause or ''}".strip())
+    try:
+        server = ReviewServer(workspace, benchmark.provenance.engine_version, arguments.port)
+    except (OSError, OverflowError) as error:
+        raise UserError(f"--port {arguments.port}: {error}; choose another, or leave it out") from error
+    with server, contextlib.suppress(KeyboardInterrupt):
+        address = server.url + ("?blind" if arguments.blind else "")
+        say(f"Reviewing {arguments.slug} at {address}")
+        say(
+            f"Feedback is saved as you go, to {workspace.feedback(benchmark.provenance.iteration)}. Ctrl-C stops."
+        )
+        if arguments.open:
+            webbrowser.open(address)
+        server.serve_forever()
+    return ExitCode.PASSED
+
+
+def _workspace_of(project: Project, slug: str) -> Workspace:
+    built = {path.parent.name for path in project.workspaces.glob("*/benchmark.json")}
+    if slug not in built:
+        cure = did_you_mean(slug, built) or f"; run `doit card:{slug}` in the project's folder first"
+        raise UserError(f'workspaces/{slug}: no results for "{slug}"{cure}')
+    return project.workspace(slug)

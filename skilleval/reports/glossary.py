@@ -1,0 +1,35 @@
+"""Words for the names that records use."""
+
+from skilleval.analysis.benchmark import Row
+from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL
+
+ARM_LABELS = {
+    WITH_SKILL: "With skill",
+    WITHOUT_SKILL: "Without skill",
+    PLACEBO: "Placebo",
+    OLD_SKILL: "Old version",
+}
+
+FLAG_MEANINGS = {
+    "dependency-gated": "It needs a credential that is missing or not granted.",
+    "missing-tools": "It needs programs that were not installed.",
+    "phantom-tooling": "It tells the agent to run files that it does not ship.",
+    "unsubstantiated-claims": "It quotes figures with no source. They play no part in the score.",
+    "reference-manual": "It mostly explains a subject, and gives few instructions.",
+    "library-as-skill": "It is mostly code, and gives few instructions.",
+    "high-overhead": "It more than doubles tokens or time, for little or no gain.",
+    "saves-tokens": "Runs with it use at least a fifth fewer tokens.",
+    "improvement-attempted": "A rewrite was tried, and none passed the held-out gate.",
+}
+
+VERDICT_COLOURS = {
+    "Recommended": "#0a7059",
+    "Conditional": "#1d62a8",
+    "Marginal": "#8a5a00",
+    "Not Recommended": "#b9381f",
+}
+"""Best first."""
+
+
+def why_unranked(row: Row) -> str:
+    return "too few cases" if row.status == "complete" else row.status

@@ -1,0 +1,59 @@
+"""All that a card or a report is made from."""
+
+from pathlib import Path
+
+from msgspec import Struct
+
+from skilleval.analysis.benchmark import Benchmark, Row
+from skilleval.analysis.improvement import Ablation, Improvement
+from skilleval.analysis.triggers import TriggerReport
+from skilleval.evaluation.calibrate import Calibration
+from skilleval.evaluation.compare import Comparison
+from skilleval.evaluation.feedback import Feedback, read_feedback
+from skilleval.preflight.report import Preflight
+from skilleval.project.paths import Workspace
+from skilleval.project.records import read_optional, read_record
+
+MAX_EARLIER_ITERATIONS = 19
+
+
+class ReportInputs(Struct, frozen=True, kw_only=True):
+    version: str
+    benchmark: Benchmark
+    iteration_folder: Path
+    """Where the run folders are, if there are any."""
+    preflight: Preflight | None = None
+    triggers: TriggerReport | None = None
+    comparison: Comparison | None = None
+    calibration: Calibration | None = None
+    ablation: Ablation | None = None
+    improvement: Improvement | None = None
+    feedback: Feedback = Feedback()
+    earlier: dict[int, Row] = {}
+    """By iteration, oldest first."""
+
+
+def load_report_inputs(workspace: Workspace, version: str) -> ReportInputs:
+    """The benchmark, and whichever other results exist, but for those about another text of the skill."""
+    benchmark = read_record(workspace.benchmark, Benchmark)
+    current, fingerprint = benchmark.provenance.iteration, benchmark.provenance.skill_fingerprint
+    ablation = read_optional(workspace.ablation, Ablation)
+    improvement = read_optional(workspace.improvement, Improvement)
+    numbers = workspace.iterations()
+    earlier = {
+        number: read_optional(workspace.iteration(number) / "benchmark.json", Row)
+        for number in [number for number in numbers if number < current][-MAX_EARLIER_ITERATIONS:]
+    }
+    return ReportInputs(
+        version=version,
+        benchmark=benchmark,
+        iteration_folder=workspace.iteration(current),
+        preflight=read_optional(workspace.preflight, Preflight),
+        triggers=read_optional(workspace.trigger, TriggerReport),
+        comparison=read_optional(workspace.comparison, Comparison),
+        calibration=read_optional(workspace.calibration, Calibration),
+        ablation=ablation if ablation and ablation.skill_fingerprint == fingerprint else None,
+        improvement=improvement if improvement and improvement.skill_fingerprint == fingerprint else None,
+        feedback=read_feedback(map(workspace.feedback, numbers)),
+        earlier={number: row for number, row in earlier.items() if row},
+    )

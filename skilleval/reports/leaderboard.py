@@ -1,0 +1,81 @@
+"""The `leaderboard/` folder: the page, its data as JSON and CSV, and a badge for each skill."""
+
+import csv
+import io
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from skilleval.analysis.benchmark import Row
+from skilleval.project.files import write_file
+from skilleval.project.paths import Project
+from skilleval.project.records import FORMAT, write_record
+from skilleval.reports.addresses import badge_path, report_path
+from skilleval.reports.escaping import csv_cell
+from skilleval.reports.formatting import points
+from skilleval.reports.glossary import VERDICT_COLOURS, why_unranked
+from skilleval.reports.leaderboard_page import render_leaderboard
+from skilleval.reports.rendering import render
+
+_PER_SKILL_FILES = ("skills/*.html", "improved/*.html", "badges/**/*.svg")
+_UNRANKED_COLOUR = "#5d646e"
+
+
+class Leaderboard(Struct, frozen=True, kw_only=True):
+    format: int = FORMAT
+    engine_version: str
+    skills: tuple[Row, ...]
+
+
+def write_leaderboard(project: Project, rows: Sequence[Row], version: str) -> list[Path]:
+    """Write it from ranked rows, and remove the pages and badges of other skills. Returns the main files."""
+    folder = project.leaderboard
+    page, data, table = folder / "index.html", folder / "leaderboard.json", folder / "leaderboard.csv"
+    current = {folder / path(row) for row in rows for path in (report_path, badge_path)}
+    for gone in {path for pattern in _PER_SKILL_FILES for path in folder.glob(pattern)} - current:
+        gone.unlink()
+    for row in rows:
+        write_file(folder / badge_path(row), _badge(row))
+    write_record(data, Leaderboard(engine_version=version, skills=tuple(rows)))
+    write_file(table, _csv(rows))
+    write_file(page, render_leaderboard(rows, version))
+    return [page, data, table]
+
+
+def _badge(row: Row) -> str:
+    if row.rank and row.verdict:
+        message, colour = f"{points(row.score)} {row.verdict}", VERDICT_COLOURS[row.verdict]
+    else:
+        message, colour = why_unranked(row), _UNRANKED_COLOUR
+    return render("badge.svg.j2", name=row.name or row.slug, message=message, colour=colour)
+
+
+def _csv(rows: Sequence[Row]) -> str:
+    models = sorted({model for row in rows for model in row.models})
+    header = list(_columns(Row(slug="", status="invalid"), models))
+    lines = [header, *(_columns(row, models).values() for row in rows)]
+    text = io.StringIO()
+    csv.writer(text).writerows(
+        [csv_cell(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
+    )
+    return text.getvalue()
+
+
+def _columns(row: Row, models: Sequence[str]) -> dict[str, object]:
+    def fields(record: object, names: str) -> dict[str, object]:
+        return {name: record and getattr(record, name) for name in names.split()}
+
+    return {
+        **fields(row, "rank slug name variant category status score"),
+        **fields(row.parts, "quality value efficiency"),
+        **fields(row, "verdict evidence delta"),
+        **dict(zip(("interval_low", "interval_high"), row.interval or (None, None), strict=True)),
+        **fields(row, "token_ratio time_ratio trigger_accuracy case_count errors date cause"),
+        "flags": " ".join(row.flags),
+        **{
+            f"{name} on {model}": value
+            for model in models
+            for name, value in fields(row.models.get(model), "score delta evidence").items()
+        },
+    }

@@ -1,0 +1,62 @@
+"""What both the card and the report say, beyond the records themselves."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from skilleval.analysis.benchmark import ArmSummary, Benchmark
+from skilleval.analysis.runs import Expectation, RunResult
+from skilleval.reports.glossary import ARM_LABELS, FLAG_MEANINGS
+from skilleval.reports.inputs import ReportInputs
+
+MAX_FINDINGS = 50
+_LEVELS = ("error", "warning", "info")
+
+
+class PatternCount(Struct, frozen=True):
+    type: str
+    count: int
+    action: str
+
+
+def common_values(inputs: ReportInputs) -> dict[str, Any]:
+    benchmark = inputs.benchmark
+    findings = inputs.preflight.findings if inputs.preflight else ()
+    return {
+        **asdict(inputs),
+        "provenance": benchmark.provenance,
+        "models_used": sorted({run.model for run in benchmark.runs if not run.error}),
+        "arms": _measured_arms(benchmark),
+        "patterns": count_patterns(benchmark),
+        "findings": sorted(findings, key=lambda finding: _LEVELS.index(finding.level))[:MAX_FINDINGS],
+        "arm_labels": ARM_LABELS,
+        "flag_meanings": FLAG_MEANINGS,
+    }
+
+
+def _measured_arms(benchmark: Benchmark) -> dict[str, ArmSummary]:
+    summaries = {arm: getattr(benchmark.run_summary, arm) for arm in ARM_LABELS}
+    return {arm: summary for arm, summary in summaries.items() if summary and summary.runs}
+
+
+def count_patterns(benchmark: Benchmark) -> list[PatternCount]:
+    """Commonest first. A pattern appears once for each piece of advice that its assertions got."""
+    counts = Counter((each.pattern or "left out", each.advice) for each in benchmark.assertions)
+    return [PatternCount(pattern, count, advice) for (pattern, advice), count in counts.most_common()]
+
+
+def typical_verdicts(runs: Sequence[RunResult]) -> dict[tuple[str, str, str], Expectation]:
+    """By case, assertion and arm: the first verdict with the commonest outcome, a failure on a tie."""
+    groups = defaultdict(list)
+    for run in runs:
+        for verdict in run.expectations:
+            groups[run.case, verdict.text, run.arm].append(verdict)
+    return {key: _typical(verdicts) for key, verdicts in groups.items()}
+
+
+def _typical(verdicts: list[Expectation]) -> Expectation:
+    failed, passed = ([each for each in verdicts if each.passed is outcome] for outcome in (False, True))
+    return (max(failed, passed, key=len) or verdicts)[0]

@@ -1,0 +1,186 @@
+// Every number arrives formatted and placed. This script only filters, orders and fills templates.
+const { skills, models, verdicts, flagMeanings } = JSON.parse(document.getElementById("skills").textContent);
+const PAGE_SIZE = 50;
+const FILTERS = ["q", "verdict", "category", "model", "flag"];
+const ASCENDING_FIRST = ["rank", "skill", "verdict", "overhead"];
+
+const find = (selector) => document.querySelector(selector);
+const findAll = (selector) => document.querySelectorAll(selector);
+const state = new URLSearchParams(location.search);
+const limits = { ranked: PAGE_SIZE, unranked: PAGE_SIZE };
+const alphabet = new Intl.Collator("en", { numeric: true });
+
+const modelIndex = () => models.indexOf(state.get("model"));
+const readingOf = (skill) => (modelIndex() < 0 ? skill.overall : skill.models[modelIndex()]);
+
+function matches(skill) {
+  const wanted = (name, ...values) => !state.get(name) || values.includes(state.get(name));
+  const text = [skill.slug, skill.name, skill.shown.description, skill.category, ...skill.flags].join(" ").toLowerCase();
+  return (
+    (state.get("q") ?? "").toLowerCase().split(/\s+/).every((word) => text.includes(word)) &&
+    wanted("verdict", skill.rank && readingOf(skill)?.shown.verdict) &&
+    wanted("category", skill.category) &&
+    wanted("flag", ...skill.flags) &&
+    wanted("model", ...models.filter((_, index) => skill.models[index]))
+  );
+}
+
+function sorting() {
+  const key = state.get("sort") ?? (modelIndex() < 0 ? "rank" : "score");
+  const order = state.get("order") ?? (ASCENDING_FIRST.includes(key) ? "ascending" : "descending");
+  return { key, order };
+}
+
+function sortValue(skill, key) {
+  if (key.startsWith("model-")) return skill.models[key.slice("model-".length)]?.delta;
+  const { score, delta, overhead, shown } = readingOf(skill);
+  const verdict = verdicts.indexOf(shown.verdict);
+  return { rank: skill.rank, skill: skill.slug, trigger: skill.trigger, score, verdict, delta, overhead }[key];
+}
+
+// An improved variant and its original stay together, where the first of them belongs.
+function ordered(ranked) {
+  const { key, order } = sorting();
+  const sign = order === "ascending" ? 1 : -1;
+  const compare = (a, b) => {
+    if (a == null || b == null) return (a == null) - (b == null);
+    return sign * (key === "skill" ? alphabet.compare(a, b) : a - b);
+  };
+  const valued = ranked.map((skill) => ({ skill, value: sortValue(skill, key) }));
+  const families = new Map();
+  for (const { skill } of valued.sort((a, b) => compare(a.value, b.value))) {
+    families.set(skill.slug, [...(families.get(skill.slug) ?? []), skill]);
+  }
+  return [...families.values()];
+}
+
+function filled(template, skill, reading, model = -1) {
+  const node = document.getElementById(template).content.firstElementChild.cloneNode(true);
+  const shown = { slug: skill.slug, model: models[model], ...skill.shown, ...reading?.shown };
+  for (const slot of node.querySelectorAll("[data-text]")) slot.textContent = shown[slot.dataset.text] ?? "";
+  for (const link of node.querySelectorAll("[data-link]")) {
+    link.href = skill.report + (link.dataset.link && `#${link.dataset.link}`);
+  }
+  node.querySelector(".flags")?.append(...skill.flags.map(flagChip));
+  if (reading) draw(node, reading);
+  return node;
+}
+
+function flagChip(flag) {
+  const properties = { className: "flag", textContent: flag, title: flagMeanings[flag] ?? "" };
+  return Object.assign(document.createElement("span"), properties);
+}
+
+function draw(node, reading) {
+  const [low, point, high] = reading.plot;
+  node.dataset.evidence = reading.shown.evidence;
+  node.querySelector(".verdict .pill")?.setAttribute("data-verdict", reading.shown.verdict);
+  node.querySelector(".interval")?.setAttribute("x1", `${low}%`);
+  node.querySelector(".interval")?.setAttribute("x2", `${high}%`);
+  node.querySelector(".point")?.setAttribute("cx", `${point}%`);
+}
+
+function rankingRows(skill) {
+  const row = filled("skill-row", skill, readingOf(skill), modelIndex());
+  const isOpen = state.getAll("open").includes(skill.report);
+  const button = row.querySelector(".expand button");
+  button.ariaExpanded = isOpen;
+  button.dataset.report = skill.report;
+  row.querySelectorAll(".parts .fill").forEach((fill, part) => fill.setAttribute("width", `${skill.parts[part] ?? 0}%`));
+  // The three parts and the cap belong to the score over all models.
+  for (const pooled of row.querySelectorAll(".parts, .capped")) pooled.hidden = modelIndex() >= 0 && models.length > 1;
+  if (!isOpen) return [row];
+  const about = filled("about-row", skill);
+  about.querySelector(".badge").href = skill.badge;
+  const byModel = skill.models.map((reading, model) => reading && filled("model-row", skill, reading, model));
+  return [row, ...byModel.filter(Boolean), about];
+}
+
+function heatRows(skill) {
+  const row = filled("heat-row", skill);
+  for (const reading of skill.models) {
+    const cell = filled(reading ? "heat-cell" : "unmeasured-cell", skill, reading);
+    if (reading) cell.style.setProperty("--strength", Math.abs(reading.delta));
+    row.append(cell);
+  }
+  return [row];
+}
+
+function replaceRows(table, families, rowsOf) {
+  const groups = families.map((family) => {
+    const group = document.createElement("tbody");
+    group.append(...family.flatMap(rowsOf));
+    return group;
+  });
+  for (const old of [...table.tBodies]) old.remove();
+  table.append(...groups);
+}
+
+function showRanked(ranked) {
+  const isHeatMap = state.get("view") === "models";
+  const families = ordered(ranked);
+  const page = families.slice(0, limits.ranked);
+  replaceRows(find("#ranking"), isHeatMap ? [] : page, rankingRows);
+  replaceRows(find("#heat-map table"), isHeatMap ? page : [], heatRows);
+  find("#ranking").hidden = find("#ranking-legend").hidden = isHeatMap;
+  find("#heat-map").hidden = find("#heat-legend").hidden = !isHeatMap;
+  find("#nothing").hidden = ranked.length > 0;
+  find("#more").hidden = page.length === families.length;
+  find("#count").textContent = `${page.length.toLocaleString("en")} of ${families.length.toLocaleString("en")} shown`;
+}
+
+function showUnranked(unranked) {
+  const page = unranked.slice(0, limits.unranked);
+  replaceRows(find("#unranked table"), [page], (skill) => [filled("unranked-row", skill)]);
+  find("#unranked").hidden = unranked.length === 0;
+  find("#more-unranked").hidden = page.length === unranked.length;
+}
+
+function show() {
+  const { key, order } = sorting();
+  const matching = skills.filter(matches);
+  showRanked(matching.filter((skill) => skill.rank));
+  showUnranked(matching.filter((skill) => !skill.rank));
+  for (const name of FILTERS) find(`[name=${name}]`).value = state.get(name) ?? "";
+  for (const button of findAll("[data-sort]")) button.parentNode.ariaSort = button.dataset.sort === key ? order : null;
+  for (const button of findAll("[data-view]")) button.ariaPressed = button.dataset.view === (state.get("view") ?? "");
+  find("#clear").hidden = !FILTERS.some((name) => state.get(name));
+}
+
+function change(values) {
+  for (const [name, value] of Object.entries(values)) {
+    state.delete(name);
+    for (const item of [value].flat().filter(Boolean)) state.append(name, item);
+  }
+  show();
+  history.replaceState(null, "", state.size ? `?${state}` : location.pathname);
+}
+
+function sortBy(key) {
+  const reversed = sorting().order === "ascending" ? "descending" : "ascending";
+  change({ sort: key, order: sorting().key === key ? reversed : null });
+}
+
+function toggle(report) {
+  const open = new Set(state.getAll("open"));
+  if (!open.delete(report)) open.add(report);
+  change({ open: [...open] });
+  [...findAll("[data-report]")].find((button) => button.dataset.report === report).focus();
+}
+
+function showMore(list) {
+  limits[list] *= 3;
+  show();
+}
+
+find(".filters").oninput = ({ target }) => change({ [target.name]: target.value });
+find("#clear").onclick = () => change(Object.fromEntries(FILTERS.map((name) => [name, null])));
+find("#more").onclick = () => showMore("ranked");
+find("#more-unranked button").onclick = () => showMore("unranked");
+find("#ranking").onclick = ({ target }) => {
+  const button = target.closest(".entry")?.querySelector("[data-report]");
+  if (button && !target.closest("a") && getSelection().type !== "Range") toggle(button.dataset.report);
+};
+for (const button of findAll("[data-sort]")) button.onclick = () => sortBy(button.dataset.sort);
+for (const button of findAll("[data-view]")) button.onclick = () => change({ view: button.dataset.view });
+show();
