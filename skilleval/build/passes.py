@@ -22,7 +22,7 @@ from skilleval.project.secrets import redact
 
 log = logging.getLogger(__name__)
 
-TASK_MODULES = ("preflight", "runs", "trigger", "benchmark", "pages", "plan")
+TASK_MODULES = ("preflight", "runs", "trigger", "benchmark", "pages", "plan", "gate", "compare", "calibrate")
 _NO_ROOM_TO_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _UNCAPTURED = {"capture": False}
 
@@ -50,7 +50,7 @@ class Pass:
 
     def _add(self, docs: dict[str, str], rules: Iterable[Rule]) -> None:
         for stage, doc in docs.items():
-            self.tasks[stage] = Task(stage, None, doc=doc, has_subtask=True)
+            self.tasks[stage] = Task(stage, None, doc=doc, has_subtask=True, uptodate=[True])
         for rule in rules:
             name, outline = rule.name, rule.outline
             freshness = Freshness(rule, self.session.stamps)

@@ -47,8 +47,8 @@ class SkillPlan:
     """Whether all of them are."""
 
     @property
-    def calls(self) -> int:
-        return len(self.listed) + len(self.foreseen)
+    def items(self) -> list[Item]:
+        return self.listed + self.foreseen
 
     @cached_property
     def first_models(self) -> list[ModelSettings]:
@@ -56,7 +56,7 @@ class SkillPlan:
 
     def most_usd(self) -> float:
         """If every reply ran to `max_tokens`."""
-        items = (*self.listed, *self.foreseen, *self.possible)
+        items = (*self.items, *self.possible)
         priced = [(item, price) for item in items if (price := price_of(item.model))]
         return sum(price.cost(item.estimate.input_tokens, item.model.max_tokens) for item, price in priced)
 
@@ -99,13 +99,13 @@ class _Planner:
         stages = {rule.stage for rule in rules}
         if outline.facts.needs_cases and plan.listed:
             plan.foreseen = self._after_design(subject, stages)
-        runs = [item for item in (*plan.listed, *plan.foreseen) if item.kind == "run"]
+        runs = [item for item in plan.items if item.kind == "run"]
         judged = [any(assertion.judged for assertion in case.assertions) for case in subject.cases] or [True]
         if "grade" in stages and (judge := self._judge(subject)):
             count = round(len(runs) * sum(judged) / len(judged))
             plan.foreseen += [Item("judge", judge, _TYPICAL_JUDGING)] * count
         if runs and len(subject.looks) > 1:
-            one_look = [item for item in (*plan.listed, *plan.foreseen) if item.kind in ("run", "judge")]
+            one_look = [item for item in plan.items if item.kind in ("run", "judge")]
             plan.possible = one_look * (-(-subject.looks[-1] // subject.looks[0]) - 1)
         return plan
 
@@ -126,7 +126,7 @@ class _Planner:
         return items
 
     def lacks_usage(self, plans: Sequence[SkillPlan]) -> bool:
-        wanted = {(item.kind, item.model.name) for plan in plans for item in (*plan.listed, *plan.foreseen)}
+        wanted = {(item.kind, item.model.name) for plan in plans for item in plan.items}
         return any(not self._usage.get(key) for key in wanted)
 
     def price(self, plans: Sequence[SkillPlan]) -> None:
@@ -139,7 +139,7 @@ class _Planner:
             return sum(item.cost_usd or 0.0 for item in sample) / estimated if estimated else 1.0
 
         for plan in plans:
-            prices = [(_list_price(item), item) for item in (*plan.listed, *plan.foreseen)]
+            prices = [(_list_price(item), item) for item in plan.items]
             known = [
                 price * correction(item.kind, item.model.name) for price, item in prices if price is not None
             ]
@@ -167,7 +167,7 @@ def make_plan(current: Pass, rules: Sequence[Rule]) -> list[SkillPlan]:
             plans.append(planner.plan(outline, str(reasons[stale[-1].name]), stale))
         else:
             fresh.append(own)
-    plans = [plan for plan in plans if plan.calls]
+    plans = [plan for plan in plans if plan.items]
     if planner.lacks_usage(plans):
         for own in fresh[:_SKILLS_SAMPLED_FOR_USAGE]:
             planner.list_purchases(own, set())
@@ -186,10 +186,10 @@ def refusal(session: Session, plans: Sequence[SkillPlan]) -> str | None:
             f"${UNBUDGETED_LIMIT_USD:g} starts without a budget. Add budget={session.planned_usd * 1.2:.0f} "
             "or what you want to spend; `doit plan` shows the details"
         )
-    models = {item.model.name: item.model for plan in plans for item in (*plan.listed, *plan.foreseen)}
+    models = {item.model.name: item.model for plan in plans for item in plan.items}
     for model in models.values():
         if model.is_program:
-            return f"{model.name} makes its own calls, so a budget cannot be enforced; drop the budget or the model"
+            return f"{model.name} makes its own calls, so a budget cannot be enforced; drop one of them"
         if not price_of(model):
             return (
                 f"the price of {model.name} is unknown, so a budget cannot be kept; set its "

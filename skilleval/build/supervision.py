@@ -66,9 +66,7 @@ class Supervisor:
         from skilleval.scheduling.cluster import Cluster
 
         if self._session.settings.max_cost_usd is not None:
-            self.abort(
-                "a budget cannot be enforced on a cluster; drop scheduler= or the budget", ExitCode.INVALID
-            )
+            self.abort("a budget cannot be enforced on a cluster; drop one of them", ExitCode.INVALID)
         try:
             self._session.dispatcher.performer = cluster = Cluster(address)
         except UserError as error:
@@ -86,7 +84,7 @@ class Supervisor:
         if reason := refusal(self._session, plan):
             self.abort(reason, ExitCode.INVALID)
         if self._progress:
-            self._progress.expected += sum(skill.calls for skill in plan)
+            self._progress.expected += sum(len(skill.items) for skill in plan)
         start_lookahead(self._session, plan)
 
     def abort(self, message: str, code: ExitCode = ExitCode.INCOMPLETE) -> NoReturn:

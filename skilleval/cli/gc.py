@@ -41,9 +41,8 @@ def _collect(session: Session, iterations_kept: int | None, delete: bool) -> Non
         return
     megabytes = sum(store.path(key).stat().st_size for key in unused) / 1e6
     cost = sum(entry.cost_usd or 0.0 for key in unused if (entry := store.get(key)))
-    say(
-        f"Nothing refers to {len(unused)} of {len(stored)} stored results: {megabytes:.1f} MB, bought for {dollars(cost)}."
-    )
+    size = f"{megabytes:.1f} MB, bought for {dollars(cost)}"
+    say(f"Nothing refers to {len(unused)} of {len(stored)} stored results: {size}.")
     if not delete:
         say("`skilleval gc --delete` removes them.")
         return

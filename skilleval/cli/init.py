@@ -45,9 +45,7 @@ def run(arguments: Namespace) -> ExitCode:
             write_file(arguments.folder / name, text)
             say(f"wrote  {name}")
     _ignore_results(arguments.folder / ".gitignore")
-    say(
-        "Every folder with a SKILL.md is now a skill. `doit plan` says what a build would cost; `doit` builds."
-    )
+    say("Each folder with a SKILL.md is a skill. `doit plan` prices a build, and `doit` runs it.")
     return ExitCode.PASSED
 
 

@@ -41,11 +41,11 @@ def _plan(session: Session, _: Scheduler) -> Done:
 
     current = session.passes[-1]
     skills = make_plan(current, current.with_dependencies(["leaderboard"]))
-    counts = count_kinds(item for skill in skills for item in (*skill.listed, *skill.foreseen))
+    counts = count_kinds(item for skill in skills for item in skill.items)
     more = count_kinds(item for skill in skills for item in skill.possible)["run"]
     usd = round(sum(skill.usd for skill in skills), 6) if all(skill.priced for skill in skills) else None
     reasons = [
-        f"{skill.outline.slug}: {job_counts(count_kinds([*skill.listed, *skill.foreseen]))}, because {skill.reason}"
+        f"{skill.outline.slug}: {job_counts(count_kinds(skill.items))}, because {skill.reason}"
         for skill in skills
     ]
     plan = Plan(

@@ -1,0 +1,98 @@
+"""From the benchmarks of the judged skills to the gate's files, its lines on the terminal and its exit code."""
+
+from collections.abc import Sequence
+from functools import partial
+
+from skilleval.analysis.benchmark import Benchmark
+from skilleval.analysis.runs import OLD_SKILL, WITHOUT_SKILL
+from skilleval.analysis.triggers import TriggerReport
+from skilleval.build.outlines import Outline
+from skilleval.build.rules import Done
+from skilleval.build.session import Session
+from skilleval.build.subjects import Subject
+from skilleval.evaluation.confirm import confirm_against
+from skilleval.evaluation.gate import Edit, SkillGate, gate_report, judge_skill, removed_assertions
+from skilleval.evaluation.harness import Arm
+from skilleval.project.errors import ExitCode
+from skilleval.project.files import write_file
+from skilleval.project.records import read_optional, write_record
+from skilleval.project.terminal import say
+from skilleval.reports.ci_outputs import gate_junit, gate_markdown
+from skilleval.scheduling.jobs import Scheduler
+
+_MOST_DETAILS = 5
+
+
+def run_gate(session: Session, judged: Sequence[Outline], scheduler: Scheduler) -> Done:
+    report_file = session.project.workspaces / "gate.json"
+    # If this run dies, the last one's verdict must not be taken for it.
+    for ending in (".json", ".xml", ".md"):
+        report_file.with_suffix(ending).unlink(missing_ok=True)
+    skills = [_judge(session.subject(outline.slug), scheduler) for outline in judged]
+    slugs = {outline.slug for outline in judged}
+    unchanged = [outline.slug for outline in session.outlines if outline.slug not in slugs]
+    report = gate_report(skills, session.options.against, unchanged)
+    write_record(report_file, report)
+    write_file(report_file.with_suffix(".xml"), gate_junit(report))
+    write_file(report_file.with_suffix(".md"), gate_markdown(report))
+    for skill in skills:
+        _print(skill)
+    if report.outcome == "passed":
+        say(report.summary)
+        return Done()
+    code = ExitCode.FAILED if report.outcome == "failed" else ExitCode.INCOMPLETE
+    return Done(problem=f"{report.summary} See {report_file.with_suffix('.md')}.", exit_code=code)
+
+
+def _judge(subject: Subject, scheduler: Scheduler) -> SkillGate:
+    session, slug, workspace = subject.session, subject.outline.slug, subject.outline.workspace
+    problem, _ = session.problems.get(f"benchmark:{slug}", ("it has no benchmark", 0))
+    benchmark = read_optional(workspace.benchmark, Benchmark)
+    edit = _examine_edit(subject, benchmark, scheduler) if benchmark and session.options.against else None
+    return judge_skill(
+        benchmark or Benchmark(slug=slug, status="incomplete", cause=problem),
+        subject.preflight,
+        read_optional(workspace.trigger, TriggerReport),
+        session.settings.gate,
+        edit,
+    )
+
+
+def _examine_edit(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) -> Edit:
+    old_skill, old_suite = subject.old or (None, None)
+    removed = removed_assertions(old_suite.cases, subject.suite.cases) if old_suite else ()
+    if benchmark.status != "complete":
+        return Edit(removed_assertions=removed)
+    confirm = partial(
+        confirm_against,
+        subject.skill,
+        cases=subject.cases,
+        models=[model for model in subject.models if model.name in benchmark.models],
+        repeats=min(result.repeats for result in benchmark.models.values()),
+        harness=subject.harness(scheduler),
+    )
+    edited = old_skill is not None and old_skill.fingerprint != subject.skill.fingerprint
+    return Edit(
+        confirm(Arm(OLD_SKILL, old_skill)) if edited else None,
+        confirm(Arm(WITHOUT_SKILL, None)) if benchmark.evidence == "hurts" else None,
+        removed,
+    )
+
+
+def _print(skill: SkillGate) -> None:
+    slug = skill.row.slug
+    for check in (check for check in skill.checks if check.outcome != "passed"):
+        say(f"{slug}: {check.name} {check.outcome}. {check.message}")
+        _print_details(check.details)
+    if skill.removed_assertions:
+        say(f"{slug}: assertions were removed or changed.")
+        _print_details(skill.removed_assertions)
+    for note in skill.notes:
+        say(f"{slug}: {note}")
+
+
+def _print_details(details: Sequence[str]) -> None:
+    for detail in details[:_MOST_DETAILS]:
+        say(f"  {detail}")
+    if len(details) > _MOST_DETAILS:
+        say(f"  and {len(details) - _MOST_DETAILS} more")

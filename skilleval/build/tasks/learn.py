@@ -1,0 +1,96 @@
+"""`learn`, `absorb` and `batch`."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from skilleval.analysis.benchmark import Benchmark
+from skilleval.analysis.improvement import Improvement
+from skilleval.build.rules import Done, Rule
+from skilleval.build.session import Session
+from skilleval.project.errors import UserError
+from skilleval.project.records import read_optional, write_record
+from skilleval.project.terminal import say
+from skilleval.scheduling.jobs import Scheduler
+
+DOCS = {
+    "learn": "update knowledge/ from the results; reflect=1 has a model read failed runs too",
+    "absorb": "fold well-supported lessons into the method, and raise its version",
+    "batch": "evaluate, learn, improve, learn, absorb, and rebuild the leaderboard",
+}
+# `learn` evaluates first and `absorb` learns first. Cards are named after the version, which a pass
+# reads as it starts, so the last pass is one of its own.
+_PASSES_OF_A_BATCH = ("learn", "improve", "absorb", "leaderboard")
+
+
+def rules(session: Session) -> Iterator[Rule]:
+    # They run every time, since nothing in knowledge/ may be a dependency, and write only what differs.
+    yield Rule("learn", None, partial(_learn, session), after=["leaderboard"], config=None)
+    yield Rule("absorb", None, partial(_absorb, session), after=["learn"], config=None)
+    yield Rule("batch", None, partial(_batch, session), config=None)
+
+
+def _learn(session: Session, scheduler: Scheduler) -> Done:
+    from skilleval.evolution.evidence import evidence_file
+    from skilleval.evolution.learn import gather_evidence, rewrite_pages
+
+    knowledge = session.project.knowledge
+    for outline in session.outlines:
+        if benchmark := read_optional(outline.workspace.benchmark, Benchmark):
+            improvement = read_optional(outline.workspace.improvement, Improvement)
+            evidence = gather_evidence(knowledge, benchmark, improvement)
+            if evidence.evaluation or evidence.uses:
+                write_record(evidence_file(knowledge, outline.slug), evidence)
+    changed = rewrite_pages(knowledge)
+    problem = None
+    if session.options.reflect:
+        problem = _reflect(session, scheduler)
+        changed += rewrite_pages(knowledge)
+    count = len(set(changed))
+    say(f"Learned: {count} of the pages in {knowledge}/ changed." if count else "Nothing new to learn.")
+    return Done(problem=problem)
+
+
+def _reflect(session: Session, scheduler: Scheduler) -> str | None:
+    """Returns why some skill's runs could not be reflected on, if so."""
+    from skilleval.build.improving import measured_suite, trial_for
+    from skilleval.evolution.evidence import SkillEvidence, evidence_file
+    from skilleval.evolution.reflect import reflect
+    from skilleval.evolution.trial import Unfinished
+
+    if not (model := session.settings.improver()):
+        raise UserError('reflect=1 needs a model: set "improvement_model" in evals/models.json')
+    knowledge, problem = session.project.knowledge, None
+    for outline in session.outlines:
+        path = evidence_file(knowledge, outline.slug)
+        benchmark, evidence = (
+            read_optional(outline.workspace.benchmark, Benchmark),
+            read_optional(path, SkillEvidence),
+        )
+        if evidence and benchmark and benchmark.status == "complete":
+            subject = session.subject(outline.slug)
+            trial = trial_for(subject, benchmark, scheduler)
+            try:
+                write_record(path, reflect(evidence, measured_suite(subject), trial, model, knowledge))
+            except Unfinished as stop:
+                problem = f"could not reflect on {outline.slug}: {stop}"
+    return problem
+
+
+def _absorb(session: Session, _: Scheduler) -> Done:
+    from skilleval.evolution.absorb import DEFERRED, absorb
+
+    knowledge = session.project.knowledge
+    found = absorb(knowledge)
+    state = f"is now version {found.version}" if found.changed else f"stays at version {found.version}"
+    where = f", with the reasons in {knowledge / DEFERRED}" if found.deferred else ""
+    say(f"The method {state}. Lessons absorbed: {found.absorbed}; deferred: {found.deferred}{where}.")
+    return Done()
+
+
+def _batch(session: Session, _: Scheduler) -> Done:
+    from skilleval.build.launch import run_pass
+
+    for target in _PASSES_OF_A_BATCH:
+        run_pass(session, [target])
+    say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")
+    return Done()

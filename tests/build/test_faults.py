@@ -1,0 +1,115 @@
+"""After any accident the next build finishes, and pays for nothing that was stored."""
+
+import errno
+import signal
+import threading
+
+import pytest
+
+from tests.conftest import MADE_UP_KEY
+from tests.support.project import make_cases, obedient
+from tests.support.server import error
+
+
+@pytest.fixture
+def skills(project):
+    for slug in ("alpha", "beta"):
+        project.add_skill(slug)
+    return project
+
+
+def stored(project):
+    return sorted((project.root / "workspaces/.store").glob("??/*.json"))
+
+
+def assert_finishes_with_only_the_missing_calls(project):
+    missing = 24 - len(stored(project))
+    project.server.script = obedient
+    assert len(project.build()) == missing
+    assert [row["delta"] for row in project.rows().values()] == [1, 1]
+
+
+@pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda sent: sent.name)
+def test_a_signal_in_mid_build_loses_nothing_stored_and_waits_for_no_call(skills, sent):
+    skills.configure(concurrency=1)
+    stuck, over = threading.Event(), threading.Event()
+
+    def hang_on_the_tenth(request):
+        if len(skills.server.requests) == 10:
+            stuck.set()
+            over.wait(120)
+        return obedient(request)
+
+    skills.server.script = hang_on_the_tenth
+    # A shell that runs the tests in the background would hand down an ignored SIGINT.
+    process = skills.spawn(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    assert stuck.wait(90)
+    process.send_signal(sent)
+    output, _ = process.communicate(timeout=30)
+    over.set()
+    assert process.returncode != 0
+    assert "Traceback" not in output
+    assert len(stored(skills)) == 9
+    assert_finishes_with_only_the_missing_calls(skills)
+
+
+def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
+    from skilleval.store import entries
+
+    write_file = entries.write_file
+
+    def fill_up(path, content):
+        if len(stored(skills)) >= 5:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        write_file(path, content)
+
+    skills.configure(concurrency=1)
+    with monkeypatch.context() as patch:
+        patch.setattr(entries, "write_file", fill_up)
+        finished = skills.doit()
+    assert finished.code != 0
+    assert "No space left on device" in finished.output
+    assert len(skills.server.take()) == 6
+    assert_finishes_with_only_the_missing_calls(skills)
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[:40], lambda data: data.replace(b"Answer", b"Answor")])
+def test_a_damaged_entry_is_redone_with_a_warning(skills, damage):
+    skills.build()
+    entry = stored(skills)[0]
+    entry.write_bytes(damage(entry.read_bytes()))
+    skills.doit("forget", "--all")
+    finished = skills.doit()
+    assert (finished.code, len(skills.server.take())) == (0, 1)
+    assert finished.output.count("is damaged") == 1
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [lambda data: b"rubbish" * 99, lambda data: data[:6000], lambda data: data.replace(b'{"', b"{{")],
+)
+def test_a_corrupt_doit_database_costs_no_call(skills, damage):
+    skills.build()
+    database = skills.root / "workspaces/.build/doit.sqlite3"
+    database.write_bytes(damage(database.read_bytes()))
+    assert_finishes_with_only_the_missing_calls(skills)
+
+
+def test_two_builds_at_once_never_pay_twice(skills):
+    builds = [skills.spawn(), skills.spawn()]
+    outputs = [build.communicate(timeout=120)[0] for build in builds]
+    assert [build.returncode for build in builds] == [0, 0], outputs
+    assert len(skills.server.take()) == 24
+
+
+@pytest.mark.parametrize("status", [200, 400, 401, 500])
+def test_a_key_that_the_provider_echoes_reaches_no_file_and_no_output(project, status):
+    project.add_skill("alpha", cases=make_cases("alpha", 1))
+    project.configure(max_attempts=1)
+    echo = f"The key was {MADE_UP_KEY}"
+    project.server.script = lambda request: echo if status == 200 else error(status, echo)
+    assert MADE_UP_KEY not in project.doit().output
+    assert project.server.take()
+    assert [
+        path for path, (_, content) in project.snapshot().items() if MADE_UP_KEY.encode() in content
+    ] == []
