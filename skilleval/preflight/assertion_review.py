@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from skilleval.preflight.outline import excerpt
+from skilleval.preflight.outline import quoted
 from skilleval.preflight.vocabulary import word_lists
 from skilleval.project.files import digest_value
 from skilleval.suites.suite import Assertion, Case
@@ -11,7 +11,9 @@ from skilleval.suites.suite import Assertion, Case
 _LONGEST_LITERAL_WORDS = 8
 _EXACT_WORDING = re.compile(r"\b(?:exact(?:ly)?(?: the)? (?:phrase|wording|sentence|words)|word for word)\b")
 _EXACT_LENGTH = re.compile(r"\s*word_count\s*==")
-_LIMITING_KINDS = frozenset({"not_contains", "not_regex", "tool_not_called", "only_tools"})
+_LIMITING_KINDS = frozenset(
+    {"not_contains", "not_regex", "file_not_contains", "tool_not_called", "only_tools"}
+)
 _LIMITING_EXPRESSION = re.compile(r"\s*(?:not_contains|no_sentence_exceeds|\w+\s*(?:<|==\s*0\s*$))")
 _LIMITING_PROSE = re.compile(
     r"(?:the )?(?:(?:output|response|answer|reply|summary|agent) )?"
@@ -26,7 +28,7 @@ def review_assertions(case: Case) -> Iterator[tuple[str, str]]:
     """Each fault's rule, with the words of the case that show it."""
     seen = set()
     for assertion in case.assertions:
-        shown = excerpt(assertion.text)
+        shown = quoted(assertion.text)
         if _is_vague(assertion):
             yield "vague-assertion", shown
         if _is_brittle(assertion):
@@ -35,7 +37,7 @@ def review_assertions(case: Case) -> Iterator[tuple[str, str]]:
             yield "duplicate-assertion", shown
         seen.add(meaning)
     if case.assertions and all(map(_only_limits, case.assertions)):
-        yield "upper-bound-only", excerpt(case.assertions[0].text)
+        yield "upper-bound-only", quoted(case.assertions[0].text)
 
 
 def _is_vague(assertion: Assertion) -> bool:
@@ -51,10 +53,8 @@ def _is_brittle(assertion: Assertion) -> bool:
         return bool(_EXACT_WORDING.search(assertion.text.lower()))
     if assertion.kind == "expression":
         return bool(_EXACT_LENGTH.match(assertion.params.get("passes_when", "")))
-    return (
-        assertion.kind == "contains"
-        and len(str(assertion.params.get("value", "")).split()) > _LONGEST_LITERAL_WORDS
-    )
+    literals = assertion.params["values"] if assertion.kind == "contains" else ()
+    return any(len(literal.split()) > _LONGEST_LITERAL_WORDS for literal in literals)
 
 
 def _meaning(assertion: Assertion) -> str:

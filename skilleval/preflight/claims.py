@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from skilleval.preflight.outline import Line, excerpt
+from skilleval.preflight.outline import Line, quoted
 from skilleval.project.errors import Finding
 from skilleval.skills.skill import Skill
 
@@ -41,7 +41,7 @@ def check_claims(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
             continue
         nearby = [near.lowered for near in prose[index : index + 2] if near.heading == line.heading]
         if not _SOURCE.search(" ".join([line.lead_in, *nearby])):
-            message = f"{excerpt(claim[0])} has no source; link to the measurement, or drop the figure"
+            message = f"{quoted(claim[0])} has no source; link to the measurement, or drop the figure"
             yield Finding("warning", "unsubstantiated-claims", message, skill.file_name, line.number or None)
 
 
@@ -49,4 +49,7 @@ def _is_no_claim(line: Line, start: int) -> bool:
     before = line.lowered[:start]
     is_quoted = before.count('"') % 2 or before.count("`") % 2 or before.count("“") > before.count("”")
     sentence = before.rpartition(". ")[2].lstrip("> ")
-    return bool(is_quoted or _NO_CLAIM.search(sentence) or _NO_CLAIM_SECTION.search(line.heading))
+    is_question = line.lowered[start:].partition(". ")[0].endswith("?")
+    return bool(
+        is_quoted or is_question or _NO_CLAIM.search(sentence) or _NO_CLAIM_SECTION.search(line.heading)
+    )

@@ -73,14 +73,13 @@ def _variable(name: str, required: bool, grants: Grants | None) -> Dependency:
 
 
 def _gated_reason(credentials: Sequence[Dependency], grants: Grants | None) -> str | None:
-    lacking = [need.name for need in credentials if not (need.present and need.granted)]
     cures = []
     if unset := [need.name for need in credentials if not need.present]:
-        cures.append(f"set {', '.join(unset)}")
+        cures.append(f"set {', '.join(unset)} in the environment")
     if grants is not None and any(not need.granted for need in credentials):
         names = ", ".join(f'"{need.name}"' for need in credentials)
         cures.append(f'give its slug {{"env": [{names}]}} under "grants" in evals/models.json')
-    return f"the skill needs {', '.join(lacking)}; {', and '.join(cures)}" if lacking else None
+    return f"the skill is not run without its credentials; {', and '.join(cures)}" if cures else None
 
 
 def _missing_programs(skill: Skill) -> Iterator[Finding]:

@@ -48,9 +48,15 @@ def category(skill: Skill) -> tuple[str, str]:
     # Chinese has no spaces, and its words in the lists are two or three characters long.
     used.update(*(re.findall(rf"(?=([\u4e00-\u9fff]{{{size}}}))", description) for size in (2, 3)))
     matches = {category: sorted(words & used) for category, words in word_lists("categories").items()}
-    best = max(matches, key=lambda category: sum(3 if word in name else 1 for word in matches[category]))
-    if not matches[best]:
-        return "general", "no word of its name or description points to a category"
+    points = {
+        category: sum(3 if word in name else 1 for word in words) for category, words in matches.items()
+    }
+    # One stray word should not bring on the questions that are asked of a data skill.
+    if points[DATA_FETCH] == 1:
+        del points[DATA_FETCH]
+    best = max(points, key=points.__getitem__)
+    if not points[best]:
+        return "general", "its name and description point to no category"
     return best, f"its name and description speak of {', '.join(matches[best][:4])}"
 
 

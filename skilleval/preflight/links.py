@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from skilleval.preflight.outline import Line, excerpt
+from skilleval.preflight.outline import Line, quoted
 from skilleval.project.errors import Finding
 from skilleval.skills.folder import is_eval_file
 from skilleval.skills.skill import Skill
@@ -35,12 +35,12 @@ def check_links(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
             if not (_NOT_A_FILE.search(written) or path in present or is_eval_file(path)):
                 (outside if path.startswith("..") else missing).setdefault(path, line.number)
     for path, number in missing.items():
-        message = f"{excerpt(path)} is not in the skill; {_cure(path, skill)}"
+        message = f"{quoted(path)} is not in the skill; {_cure(path, skill)}"
         yield Finding("warning", "broken-link", message, skill.file_name, number)
     if outside:
         path, number = next(iter(outside.items()))
         others = f" and {len(outside) - 1} more" if len(outside) > 1 else ""
-        message = f"the skill links to {excerpt(path)}{others} outside its folder, which no run can read"
+        message = f"the skill links to {quoted(path)}{others} outside its folder, which no run can read"
         yield Finding("info", "outside-link", message, skill.file_name, number)
 
 

@@ -78,7 +78,7 @@ def _shown(folder: Path, top: Path) -> str:
     if not folder.is_absolute():
         return folder.as_posix()
     here = Path.cwd()
-    return folder.relative_to(here if folder.is_relative_to(here) else top.parent).as_posix()
+    return folder.relative_to(here if top.is_relative_to(here) else top.parent).as_posix()
 
 
 def _lint_one(target: _Target) -> Preflight:

@@ -5,6 +5,7 @@ import re
 from msgspec import Struct
 
 from skilleval.skills.skill import Skill
+from skilleval.suites.values import excerpt
 
 SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd"})
 # Rules look at a line's start only, so that no pattern can be made to crawl over a huge one.
@@ -58,7 +59,5 @@ def outline(skill: Skill) -> list[Line]:
     return lines
 
 
-def excerpt(text: str, length: int = 70) -> str:
-    """Part of a text, on one line and in quotes."""
-    flat = " ".join(text[: length * 4].split())
-    return f'"{flat}"' if len(flat) <= length else f'"{flat[: length - 1].rstrip()}…"'
+def quoted(text: str) -> str:
+    return f'"{excerpt(text)}"'

@@ -4,19 +4,14 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from skilleval.project.errors import Finding, did_you_mean
+from skilleval.project.errors import Finding
 from skilleval.project.files import File
 from skilleval.skills.discovery import is_skill_file
 from skilleval.skills.folder import is_eval_file, list_files
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Rule, Suite
+from skilleval.suites.words import comparable
 
-_TEXT_KINDS = (
-    "description_includes_any",
-    "description_excludes_all",
-    "body_includes_any",
-    "body_excludes_all",
-)
 _FEWEST_FOR_T1 = 2
 
 
@@ -37,14 +32,12 @@ def _failure(rule: Rule, skill: Skill, folder: Path | None) -> str | None:
     path = posixpath.normpath(rule.path)
     if rule.kind == "file_exists":
         return None if _exists(path, skill, folder) else f'"{rule.path}" is not in the skill'
-    if rule.kind not in _TEXT_KINDS:
-        return f"no such kind of rule{did_you_mean(rule.kind, ['file_exists', *_TEXT_KINDS])}"
     subject = "the description" if rule.kind.startswith("description") else rule.path
     text = skill.description if rule.kind.startswith("description") else _text_of(path, skill, folder)
     if text is None:
         return f'"{rule.path}" is not a text file of the skill'
-    folded = text.casefold()
-    found = [term for term in rule.terms if term.casefold() in folded]
+    searched = comparable(text)
+    found = [term for term in rule.terms if comparable(term) in searched]
     if rule.kind.endswith("includes_any"):
         return None if found else f"{subject} has none of {_listed(rule.terms)}"
     return f"{subject} has {_listed(found)}" if found else None

@@ -10,7 +10,7 @@ from skilleval.skills.skill import Skill
 
 _MANUAL_LINES = 200
 _MANUAL_SHARE = 0.85
-_LIBRARY_LINES = 30
+_LIBRARY_LINES = 40
 _LIBRARY_SHARE = 0.5
 _LIBRARY_DEFINITIONS = 3
 
@@ -51,7 +51,7 @@ def check_shape(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
 
 
 def _library(skill: Skill, code: Sequence[Line], total: int) -> Iterator[Finding]:
-    definitions = [line for line in code if _DEFINITION.match(line.text)]
+    definitions = [line for line in code if _DEFINITION.match(line.text) and "template" not in line.heading]
     defining_blocks = {line.block for line in definitions}
     size = sum(line.block in defining_blocks for line in code)
     if len(definitions) >= _LIBRARY_DEFINITIONS and size >= max(_LIBRARY_LINES, _LIBRARY_SHARE * total):

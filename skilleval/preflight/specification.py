@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Literal
 from unicodedata import normalize
 
-from skilleval.preflight.outline import excerpt
+from skilleval.preflight.outline import quoted
 from skilleval.project.errors import Finding
 from skilleval.skills.skill import Skill
 
@@ -17,7 +17,7 @@ _TAG = re.compile(r"</[A-Za-z][\w-]*>")
 _SAYS_WHEN = re.compile(
     r"\b(?:when|whenever|trigger\w*|activat\w+|invoke\w*|if (?:the |a )?(?:user|you)|before|after|during"
     r"|(?:use|used|useful|apply|applies|load|ideal|best) (?:it |this |this skill )?"
-    r"(?:for|to|on|in|with|if|while)"
+    r"(?:for|as|to|on|in|with|if|while)"
     r"|cuando|quando|quand|lorsqu\w*|wenn|когда|khi|ketika|saat)\b"
     r"|[时時当當际際]|用于|用於|适用|適用|触发|觸發|場合|とき|때|경우|사용"
 )
@@ -63,16 +63,14 @@ def _name(skill: Skill, folder_name: str) -> Iterator[Finding]:
     # macOS may hand back a folder's name with its accents as separate characters.
     if folder_name and normalize("NFC", skill.name) != normalize("NFC", folder_name):
         message = (
-            f"the name {excerpt(skill.name)} is not the folder's, {excerpt(folder_name)}; make them the same"
+            f"the name {quoted(skill.name)} is not the folder's, {quoted(folder_name)}; make them the same"
         )
         yield _about(skill, "name", "warning", "name-mismatch", message)
     if not _NAME.fullmatch(skill.name) or skill.name != skill.name.lower():
         plain = re.sub(r"[\W_]+", "-", skill.name.lower()).strip("-")
-        message = (
-            f"the name {excerpt(skill.name)} may have only lower-case letters, digits and single hyphens"
-        )
+        message = f"the name {quoted(skill.name)} may have only lower-case letters, digits and single hyphens"
         yield _about(
-            skill, "name", "error", "name-format", message + (f"; use {excerpt(plain)}" if plain else "")
+            skill, "name", "error", "name-format", message + (f"; use {quoted(plain)}" if plain else "")
         )
 
 

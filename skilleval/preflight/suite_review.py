@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from skilleval.preflight.assertion_review import review_assertions
-from skilleval.preflight.outline import Line, excerpt
+from skilleval.preflight.outline import Line, quoted
 from skilleval.preflight.shape import is_instruction
 from skilleval.project.errors import Finding
 from skilleval.skills.skill import Skill
@@ -35,7 +35,7 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
 }
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W_]+")
 _ABSENT_MATERIAL = re.compile(
-    r"\b(?:(?:this|the current) (?:repo|repository|codebase|directory|folder|branch|workspace)"
+    r"\b(?:(?:this|the current) (?:repo|repository|codebase|directory|folder|workspace)"
     r"|(?:the )?attached (?:file|document|pdf|csv|image|spreadsheet))\b|(?:这个|当前|本)(?:仓库|代码库|目录)"
 )
 _EDGE = re.compile(
@@ -51,7 +51,7 @@ def review_suite(skill: Skill, suite: Suite, lines: Sequence[Line]) -> Iterator[
     method = _phrases(" ".join(line.lowered for line in lines if suite.cases and _is_method(line)))
     faults: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for case in suite.cases:
-        naming = [("names-the-skill", excerpt(a.text)) for a in case.assertions if names_the_skill(a, skill)]
+        naming = [("names-the-skill", quoted(a.text)) for a in case.assertions if names_the_skill(a, skill)]
         for rule, words in (*review_assertions(case), *naming, *_review_prompt(case, skill, method)):
             faults[rule].append((case.id, words))
     # One finding for a rule: a habit that runs through a suite needs saying once.
@@ -85,23 +85,23 @@ def _review_prompt(
 ) -> Iterator[tuple[str, str]]:
     prompt = case.prompt[:_READ_OF_A_PROMPT].lower()
     if copied := next((phrase for phrase in _phrases(prompt) if phrase in method), None):
-        yield "prompt-gives-method", f"{excerpt(' '.join(copied))}, from {skill.file_name},"
+        yield "prompt-gives-method", f"{quoted(' '.join(copied))}, from {skill.file_name},"
     elif terms := _dictated_terms(case, prompt, skill):
-        yield "prompt-gives-method", f"naming {excerpt(', '.join(terms))}, all that is checked,"
+        yield "prompt-gives-method", f"naming {quoted(', '.join(terms))}, all that is checked,"
     name = skill.name.lower()
     if call := next((c for c in (f"{name} skill", f"`{name}` skill", f"${name}") if c in prompt), None):
-        yield "prompt-names-skill", excerpt(call)
+        yield "prompt-names-skill", quoted(call)
     brings_material = case.files or case.setup or case.history or "```" in prompt
     if not brings_material and (found := _ABSENT_MATERIAL.search(prompt)):
-        yield "prompt-lacks-files", excerpt(found[0])
+        yield "prompt-lacks-files", quoted(found[0])
 
 
 def _dictated_terms(case: Case, prompt: str, skill: Skill) -> list[str]:
     """The terms that a case checks for, if all come from the skill and the prompt spells each of them out."""
-    terms = [
-        str(a.params.get("value", "")).lower() for a in case.assertions if a.kind in ("contains", "section")
-    ]
-    is_dictated = len(terms) == len(case.assertions) > 1 and all(term in prompt for term in terms)
+    if any(assertion.kind not in ("contains", "section") for assertion in case.assertions):
+        return []
+    terms = [term.lower() for assertion in case.assertions for term in assertion.params["values"]]
+    is_dictated = len(terms) > 1 and all(term in prompt for term in terms)
     return terms if is_dictated and all(term in skill.body.lower() for term in terms) else []
 
 
