@@ -3,6 +3,7 @@
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Contrast, Evidence, Interval, Row
 from skilleval.project.records import FORMAT
@@ -172,11 +173,28 @@ class Improvement(Struct, frozen=True, kw_only=True):
     added_assertions: tuple[AddedAssertion, ...] = ()
     criteria: Criteria | None = None
     earlier: tuple["Improvement", ...] = ()
-    """Finished attempts before this one, oldest first."""
+    """The other finished attempts. One that failed never displaces a success on the same inputs."""
+
+    @property
+    def attempts(self) -> list["Improvement"]:
+        """This one and the others, oldest first."""
+        return sorted([*self.earlier, replace(self, earlier=())], key=lambda each: each.attempt)
+
+    @property
+    def flags(self) -> tuple[str, ...]:
+        """For the original's row."""
+        return () if self.outcome == "improved" else ("improvement-attempted",)
 
     @property
     def finished(self) -> bool:
         return self.outcome not in ("ineligible", "unfinished")
+
+    def followed_by(self, latest: "Improvement") -> "Improvement":
+        """The record to keep once another attempt has finished."""
+        stands = self.outcome == "improved" != latest.outcome and self.inputs == latest.inputs
+        main = self if stands else latest
+        others = (each for each in (*self.attempts, latest) if each.attempt != main.attempt)
+        return replace(main, earlier=tuple(replace(each, changes=(), assertions=()) for each in others))
 
     @property
     def confirmed_layers(self) -> set[Layer]:

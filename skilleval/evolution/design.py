@@ -81,7 +81,7 @@ def design(
         if isinstance(reply, Failure):
             return reply
         header = {"format": FORMAT, "skill_slug": slug, "designed_by": model.name}
-        document = header | msgspec.json.decode(msgspec.json.encode(reply))
+        document: dict[str, Any] = header | msgspec.json.decode(msgspec.json.encode(reply))
         if not (problem := _problem_with(document)):
             return document
     return Failure("unreadable", f"{model.name} designed no usable cases in {_TRIES} tries: {problem}")

@@ -31,8 +31,8 @@ def gather_evidence(knowledge: Path, benchmark: Benchmark, improvement: Improvem
     evidence = read_optional(evidence_file(knowledge, slug), SkillEvidence) or SkillEvidence(slug=slug)
     if evaluation := _evaluation(benchmark):
         evidence = replace(evidence, category=benchmark.category, evaluation=evaluation)
-    attempts = [*improvement.earlier, improvement] if improvement else []
-    uses = [*evidence.uses, *(use for attempt in attempts if attempt.finished for use in _uses(attempt))]
+    attempts = improvement.attempts if improvement else []
+    uses = [*evidence.uses, *(use for attempt in attempts for use in _uses(attempt))]
     return replace(evidence, uses=tuple({(u.inputs, u.attempt, u.strategy): u for u in uses}.values()))
 
 

@@ -73,8 +73,10 @@ def check_body_edit(before: Skill, after: Skill, edits: Sequence[Edit], wholesal
 def _adds_one_section(edits: Sequence[Edit]) -> bool:
     if len(edits) != 1 or edits[0].op != "add":
         return False
-    first, *others = headings_of(edits[0].new.strip()) or [None]
-    return first is not None and first.line == 0 and all(h and h.level > first.level for h in others)
+    headings = headings_of(edits[0].new.strip())
+    if not headings or headings[0].line != 0:
+        return False
+    return all(other.level > headings[0].level for other in headings[1:])
 
 
 def _changed_lines(change: FileChange) -> int:
