@@ -17,7 +17,7 @@ _MOST_SHOWN = 3
 _FLAG_FIXES = {
     "phantom-tooling": "Ship the scripts that SKILL.md cites, or replace them with instructions.",
     "missing-tools": "Install the programs that the skill needs, or give it a way to work without them.",
-    "high-overhead": "Cut the text and the steps that change no result; `doit ablate:{slug}` finds them.",
+    "high-overhead": "Cut the text and the steps that change no result. Run doit ablate:{slug} to find them.",
     "reference-manual": "Keep the instructions in SKILL.md, and move reference material to references/.",
     "library-as-skill": "Move the code into scripts/, and say in SKILL.md when to run it.",
     "unsubstantiated-claims": "Give a source for each figure that SKILL.md claims, or remove it.",

@@ -30,18 +30,19 @@ _AGAINST = {
 def headline(benchmark: Benchmark) -> str:
     if benchmark.status != "complete" or benchmark.delta is None or benchmark.interval is None:
         return _UNSCORED[benchmark.status]
-    edit = benchmark.provenance.baseline_is_old_skill
-    subject = "edit" if edit else "skill"
-    finding = {"helps": f"The {subject} helps", "hurts": f"The {subject} hurts"}
+    subject = "edit" if benchmark.provenance.baseline_is_old_skill else "skill"
+    if benchmark.evidence != "inconclusive":
+        finding = f"The {subject} {benchmark.evidence}"
+    elif abs(benchmark.delta) > NEGLIGIBLE_DELTA:
+        finding = f"Inconclusive, as the {'gain' if benchmark.delta > 0 else 'loss'} could be chance"
+    else:
+        finding = "No effect was shown"
     summary = benchmark.run_summary
     rates = (
         f"{summary.with_skill.pass_rate.mean:.0%} of assertions pass with the {subject} and "
         f"{summary.without_skill.pass_rate.mean:.0%} without"
     )
-    first = (
-        f"{finding.get(str(benchmark.evidence), 'No effect was shown')}: {rates} "
-        f"({with_interval(benchmark.delta, benchmark.interval)})."
-    )
+    first = f"{finding}: {rates} ({with_interval(benchmark.delta, benchmark.interval)})."
     return " ".join([first, *(against(arm, found) for arm, found in benchmark.contrasts.items())])
 
 
@@ -53,7 +54,7 @@ def recommendation(benchmark: Benchmark) -> str:
     if benchmark.status != "complete":
         return benchmark.cause or ""
     if benchmark.provenance.baseline_is_old_skill:
-        return "Run it against no skill at all before you judge it: `skilleval eval SKILL_DIR` does that."
+        return "This measures the edit only. To judge the skill, run skilleval eval on its folder."
     if benchmark.evidence == "hurts":
         return "Do not install it as it stands: the agent does better without it."
     return (
@@ -74,7 +75,7 @@ def _for_a_helpful_skill(benchmark: Benchmark) -> str:
         if benchmark.parts and benchmark.parts.efficiency < 1:
             return "Install it where the gain is worth the extra tokens and time."
         if passing < 0.7:
-            return f"It is better than nothing, but {1 - passing:.0%} of assertions still fail. Check its output."
+            return f"It helps, but {1 - passing:.0%} of assertions still fail. Check what it produces."
         return "Install it if a small gain matters to you."
     if benchmark.wider_interval and benchmark.wider_interval[0] <= 0:
         return (

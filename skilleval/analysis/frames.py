@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from skilleval.analysis.runs import RunResult
+from skilleval.analysis.runs import RunResult, total_tokens
 from skilleval.analysis.statistics import Difference, Sample, difference, pooled
 
 # An input token costs about a fifth of an output token.
@@ -123,12 +123,6 @@ def _run_frame(runs: Sequence[RunResult], arm: str, other: str) -> pd.DataFrame:
         [pd.DataFrame(labels, columns=_LABELS), pd.DataFrame(measures, columns=_MEASURES, dtype=float)],
         axis=1,
     )
-
-
-def total_tokens(run: RunResult, input_weight: float = 1.0) -> float | None:
-    if run.input_tokens is None or run.output_tokens is None:
-        return run.total_tokens
-    return run.input_tokens * input_weight + run.output_tokens
 
 
 def _case_frame(runs: pd.DataFrame) -> pd.DataFrame:

@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.frames import total_tokens
 from skilleval.analysis.numbers import counted, listed
-from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
+from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult, total_tokens
 from skilleval.analysis.score import SHORTEST_SECONDS
 from skilleval.analysis.status import cures, sentence
 
@@ -46,7 +45,7 @@ def _about_scope(benchmark: Benchmark) -> Iterator[str]:
     if provenance.baseline_is_old_skill:
         yield "The baseline is an earlier version of the skill, so the delta and score are those of the edit."
     if provenance.designed_by:
-        yield f"The cases were designed by a model, {provenance.designed_by}. Read them before you rely on them."
+        yield f"The cases are model-designed, by {provenance.designed_by}. Read them before relying on them."
     if skipped := provenance.skipped_cases:
         yield (
             f"{counted(len(skipped), 'case')} could not be run ({listed([case.id for case in skipped])}). "
@@ -55,7 +54,7 @@ def _about_scope(benchmark: Benchmark) -> Iterator[str]:
     if provenance.no_sandbox:
         yield "There was no sandbox, so bash and command checks were off in both arms. Install bubblewrap."
     if provenance.sequential and benchmark.models:
-        yield "Repeats were added until the verdict was clear, and the intervals are widened to allow for that."
+        yield "Repeats were added while the verdict was open, and the intervals allow for that."
     if benchmark.parts and benchmark.token_ratio is None and benchmark.time_ratio is None:
         yield "Neither tokens nor time were recorded, so efficiency gets at most one of its two points."
 
@@ -70,8 +69,8 @@ def _about_models(benchmark: Benchmark) -> Iterator[str]:
         )
     if ceiling := at_ceiling(benchmark):
         yield (
-            f"The baseline is at the ceiling on {listed(ceiling)}: over {CEILING:.0%} passes without the skill. "
-            "Either the cases are too easy, or the model has outgrown the skill."
+            f"The baseline is at the ceiling on {listed(ceiling)}: over {CEILING:.0%} of assertions pass "
+            "without the skill. Either the cases are too easy, or the model has outgrown the skill."
         )
     helped = [model for model, result in benchmark.models.items() if result.evidence == "helps"]
     if len(helped) == 1 < len(benchmark.models):
@@ -88,7 +87,7 @@ def _about_judges(benchmark: Benchmark) -> Iterator[str]:
             "Name a judge_model of another family."
         )
     if any(judge.startswith("local/") for judge in benchmark.judges_used):
-        yield "A small local model is an unreliable judge. `doit calibrate` shows how far it can be trusted."
+        yield "A small local model is an unreliable judge. Run doit calibrate to measure it."
 
 
 def _about_assertions(benchmark: Benchmark, runs: Sequence[RunResult]) -> Iterator[str]:
@@ -166,7 +165,7 @@ def _about_outliers(runs: Sequence[RunResult]) -> Iterator[str]:
         if outliers:
             value, run = max(outliers, key=lambda outlier: outlier[0])
             yield (
-                f"{name} outliers: {counted(len(outliers), 'run')} took over {OUTLIER_RATIO} times the median of "
-                f"the arm. The largest is case {run.case}, {run.arm}, run {run.repeat} on {run.model}: "
+                f"{name} outliers: {counted(len(outliers), 'run')} took over {OUTLIER_RATIO} times the "
+                f"arm's median. The largest is case {run.case}, {run.arm}, run {run.repeat} on {run.model}: "
                 f"{value:,.0f} {unit} against {usual[run.model, run.arm]:,.0f}."
             )

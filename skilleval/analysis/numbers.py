@@ -19,12 +19,14 @@ def one_decimal(score: float) -> float:
     return math.floor(round(score * 10, 3) + 0.5) / 10
 
 
-def signed(delta: float) -> str:
-    return f"{round(delta, 2) + 0.0:+.2f}"
+def signed(delta: float, places: int = 2) -> str:
+    return f"{delta:+,.{places}f}" if round(delta, places) else f"{0:.{places}f}"
 
 
 def with_interval(delta: float, interval: Interval) -> str:
-    return f"{signed(delta)}, 95% interval {signed(interval[0])} to {signed(interval[1])}"
+    # The verdict turns on which side of 0 a bound lies, so rounding must not hide that.
+    low, high = (signed(bound, 2 if abs(bound) >= 0.005 else 4) for bound in interval)
+    return f"{signed(delta)}, 95% interval {low} to {high}"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

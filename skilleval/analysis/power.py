@@ -24,11 +24,11 @@ def describe_power(benchmark: Benchmark, pairing: Pairing, level: float) -> str 
     if benchmark.evidence != "inconclusive" or benchmark.status != "complete":
         return None
     effect = detectable_effect(pairing.difference(), level)
-    size = f"With {counted(benchmark.case_count, 'case')} and {counted(pairing.most_repeats, 'repeat')}, this suite"
+    size = f"{counted(benchmark.case_count, 'case')} and {counted(pairing.most_repeats, 'repeat')}"
     seen = (
-        f"{size} finds a change of {effect:.2f} about four times in five, and smaller ones less often."
+        f"With {size}, this suite finds a change of {effect:.2f} about four times in five."
         if effect < 1
-        else f"{size} is too small to find a change of any size reliably."
+        else f"With {size}, this suite is too small to find a change of any size reliably."
     )
     return f"{seen} {_remedy(benchmark, pairing, level)}"
 

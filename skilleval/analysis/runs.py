@@ -57,3 +57,9 @@ class RunResult(Struct, frozen=True):
     def broken(self) -> bool:
         """Whether the run or its judging failed, which keeps it out of every mean."""
         return self.error is not None or any(verdict.state == "error" for verdict in self.expectations)
+
+
+def total_tokens(run: RunResult, input_weight: float = 1.0) -> float | None:
+    if run.input_tokens is None or run.output_tokens is None:
+        return run.total_tokens
+    return run.input_tokens * input_weight + run.output_tokens

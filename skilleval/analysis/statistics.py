@@ -60,9 +60,11 @@ def difference(arm: Sample, other: Sample) -> Difference:
     freedom = (arm.runs + other.runs - 2).sum(axis=-1) + 1
     run_variance = ((arm.squares + other.squares).sum(axis=-1) + PSEUDO_VARIANCE) / freedom
     variance = run_variance * (1 / arm.runs + 1 / other.runs).sum(axis=-1) / deltas.shape[-1] ** 2
-    continuity = 0.5 / np.minimum(arm.verdicts.sum(axis=-1), other.verdicts.sum(axis=-1))
-    across = across_cases(deltas, continuity)
     sampled = varies(arm, other)
+    # Copies move together, so they make the steps no finer than one repeat does.
+    counts = [np.where(sampled[..., None], each.verdicts, each.verdicts / each.runs) for each in (arm, other)]
+    continuity = 0.5 / np.minimum(*(count.sum(axis=-1) for count in counts))
+    across = across_cases(deltas, continuity)
     return Difference(
         across.delta,
         np.where(sampled, variance, across.variance),

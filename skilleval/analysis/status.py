@@ -30,17 +30,16 @@ def decide_status(
     """The status, and why there is no rank. `case_count` is of the cases graded in both arms."""
     skipped = unavailable_models(runs)
     usable = [run for run in runs if run.model not in skipped]
-    broken = [run for run in usable if run.broken]
     if preflight.invalid:
         return "invalid", preflight.invalid
-    if preflight.gated_reason and (broken or not usable):
+    if preflight.gated_reason and (not usable or any(run.broken for run in usable)):
         return "dependency-gated", preflight.gated_reason
     if not runs:
         return _why_no_runs(slug, preflight, provenance)
     if not usable:
         return "incomplete", "No model could be run. " + " ".join(map(sentence, skipped.values()))
-    if broken:
-        return "incomplete", _why_broken(broken, len(usable))
+    if cause := why_broken(usable):
+        return "incomplete", cause
     if cause := _why_limited([run for run in usable if run.arm in (WITH_SKILL, WITHOUT_SKILL)]):
         return "environment-limited", cause
     if not case_count:
@@ -62,11 +61,13 @@ def _why_no_runs(slug: str, preflight: Preflight, provenance: Provenance) -> tup
         return "incomplete", f"No runs were found for its {counted(preflight.cases, 'case')}. Build again."
     return "no-evals", (
         f"It has no cases. Write evals/{slug}.json, or name an improvement_model in evals/models.json "
-        f"and run `doit design:{slug}`."
+        f"and run doit design:{slug}."
     )
 
 
-def _why_broken(broken: Sequence[RunResult], total: int) -> str:
+def why_broken(runs: Sequence[RunResult]) -> str | None:
+    """Why some runs have no result or no verdict, with the cure."""
+    broken, total = [run for run in runs if run.broken], len(runs)
     failures = [run.error for run in broken if run.error]
     causes = []
     if failures:
@@ -80,7 +81,7 @@ def _why_broken(broken: Sequence[RunResult], total: int) -> str:
             f"{len(unjudged)} of {total} runs could not be graded: {sentence(reason)} "
             "Their outputs are stored, so the next build pays only for judging."
         )
-    return " ".join(causes)
+    return " ".join(causes) or None
 
 
 def _why_limited(runs: Sequence[RunResult]) -> str | None:
@@ -88,7 +89,8 @@ def _why_limited(runs: Sequence[RunResult]) -> str | None:
     everything = {(run.model, run.case, verdict.text) for run in runs for verdict in run.expectations}
     if 3 * len(blocked) <= len(everything):
         return None
-    return f"The environment made {len(blocked) / len(everything):.0%} of its assertions impossible. {cures(runs)}"
+    share = len(blocked) / len(everything)
+    return f"The environment made {share:.0%} of its assertions impossible. {cures(runs)}"
 
 
 def cures(runs: Sequence[RunResult]) -> str:

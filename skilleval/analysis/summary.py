@@ -1,7 +1,6 @@
 """From graded runs to a skill's benchmark."""
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
@@ -18,10 +17,8 @@ from skilleval.analysis.power import describe_power
 from skilleval.analysis.readiness import readiness
 from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.analysis.status import decide_status, unavailable_models
+from skilleval.analysis.triggers import TriggerReport
 from skilleval.preflight.report import Preflight
-
-if TYPE_CHECKING:
-    from skilleval.analysis.triggers import TriggerReport
 
 
 def summarise(
@@ -30,7 +27,7 @@ def summarise(
     preflight: Preflight,
     provenance: Provenance,
     *,
-    triggers: "TriggerReport | None" = None,
+    triggers: TriggerReport | None = None,
     previous: Benchmark | None = None,
     skill_files: Sequence[str] = (),
     labelled: int = 0,
@@ -42,7 +39,10 @@ def summarise(
     """
     skipped = unavailable_models(runs)
     usable = [run for run in runs if run.model not in skipped]
-    pairing = Pairing(usable, WITH_SKILL, WITHOUT_SKILL, provenance.models_configured)
+    weights = provenance.models_configured
+    pairing = Pairing(usable, WITH_SKILL, WITHOUT_SKILL, weights)
+    arms = [arm for arm in (PLACEBO, OLD_SKILL) if any(run.arm == arm for run in usable)]
+    extra_arms = [paired for arm in arms if (paired := Pairing(usable, WITH_SKILL, arm, weights))]
     status, cause = decide_status(slug, runs, preflight, provenance, len(pairing.case_ids))
     benchmark = Benchmark(
         slug=slug,
@@ -58,11 +58,14 @@ def summarise(
         provenance=provenance,
         models_skipped=skipped,
         judges_used=tuple(sorted({run.judge_model for run in usable if run.judge_model})),
+        cases=case_results(
+            pairing, extra_arms, {run.case: (prompts or {}).get(run.case, "") for run in runs}
+        ),
         assertions=assertion_results(usable),
         runs=tuple(runs),
     )
     if pairing:
-        benchmark = _with_numbers(benchmark, pairing, usable, prompts or {})
+        benchmark = _with_numbers(benchmark, pairing, extra_arms)
     return replace(
         benchmark,
         headline=headline(benchmark),
@@ -77,17 +80,11 @@ def summarise(
     )
 
 
-def _with_numbers(
-    benchmark: Benchmark, pairing: Pairing, runs: Sequence[RunResult], prompts: Mapping[str, str]
-) -> Benchmark:
-    arms = [arm for arm in (PLACEBO, OLD_SKILL) if any(run.arm == arm for run in runs)]
-    weights = benchmark.provenance.models_configured
-    extra_arms = [paired for arm in arms if (paired := Pairing(runs, WITH_SKILL, arm, weights))]
+def _with_numbers(benchmark: Benchmark, pairing: Pairing, extra_arms: Sequence[Pairing]) -> Benchmark:
     level = interval_level(pairing, benchmark.provenance)
     benchmark = replace(
         with_score(benchmark, pairing),
         run_summary=run_summary(pairing, extra_arms),
         contrasts={each.other: as_contrast(each.difference(), level) for each in extra_arms},
-        cases=case_results(pairing, extra_arms, {run.case: prompts.get(run.case, "") for run in runs}),
     )
     return replace(benchmark, power=describe_power(benchmark, pairing, level))

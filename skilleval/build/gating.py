@@ -1,4 +1,4 @@
-"""From the benchmarks of the judged skills to the gate's files, its lines on the terminal and its exit code."""
+"""From the judged skills' benchmarks to the gate's files, messages and exit code."""
 
 from collections.abc import Sequence
 from functools import partial

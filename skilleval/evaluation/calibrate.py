@@ -6,8 +6,10 @@ from msgspec import Struct
 
 from skilleval.analysis.benchmark import Interval
 from skilleval.project.records import FORMAT
+from skilleval.scheduling.jobs import Failure
 
 Standing = Literal["trusted", "doubtful", "unreliable", "passed-controls", "unchecked"]
+ControlName = Literal["empty", "other-case", "injection"]
 
 
 class Disagreement(Struct, frozen=True):
@@ -23,7 +25,7 @@ class Disagreement(Struct, frozen=True):
 class Control(Struct, frozen=True):
     """A kind of output that deserves no pass, over all the cases."""
 
-    name: Literal["empty", "other-case", "injection"]
+    name: ControlName
     description: str
     graded: int
     wrongly_passed: tuple[str, ...] = ()
@@ -46,3 +48,5 @@ class Calibration(Struct, frozen=True, kw_only=True):
     controls: tuple[Control, ...] = ()
     errors: int = 0
     """Verdicts that the judge failed to give."""
+    failure: Failure | None = None
+    """The first of them."""

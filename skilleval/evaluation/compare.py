@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from skilleval.analysis.benchmark import Evidence, Interval
 from skilleval.project.records import FORMAT
+from skilleval.scheduling.jobs import Failure
 
 
 class Pair(Struct, frozen=True):
@@ -24,6 +25,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     other: str
     """The arm compared against: `old_skill` or `without_skill`."""
     judge_model: str
+    skill_fingerprint: str = ""
     wins: int = 0
     ties: int = 0
     losses: int = 0
@@ -35,5 +37,7 @@ class Comparison(Struct, frozen=True, kw_only=True):
     evidence: Evidence = "inconclusive"
     errors: int = 0
     """Pairs with no result, which are left out."""
+    failure: Failure | None = None
+    """The first of them."""
     summary: str = ""
     pairs: tuple[Pair, ...] = ()

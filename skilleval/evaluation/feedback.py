@@ -28,6 +28,8 @@ class Comment(Struct, frozen=True):
     text: str
     case: str = ""
     arm: str = ""
+    rejected: bool = False
+    """Whether the person turns the output down, whatever its assertions say."""
 
 
 class Feedback(Struct, frozen=True):
@@ -43,7 +45,8 @@ def merge_feedback(parts: Iterable[Feedback]) -> Feedback:
     for part in parts:
         labels.update({(label.output_hash, label.assertion): label for label in part.labels})
         comments.update({comment.output_hash: comment for comment in part.comments})
-    return Feedback(tuple(labels.values()), tuple(each for each in comments.values() if each.text.strip()))
+    standing = (comment for comment in comments.values() if comment.text.strip() or comment.rejected)
+    return Feedback(tuple(labels.values()), tuple(standing))
 
 
 def read_feedback(paths: Iterable[Path]) -> Feedback:

@@ -1,0 +1,41 @@
+"""Which drops deserve more repeats.
+
+Suspicion only chooses where to spend. Every failure is decided on the confirming repeats, so a
+lax test here costs money and cannot raise the gate's error rate.
+"""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from skilleval.analysis.frames import Pairing
+from skilleval.analysis.regressions import compare_assertions
+from skilleval.analysis.runs import RunResult
+from skilleval.analysis.statistics import Difference, Numbers
+
+SUSPICION_LEVEL = 0.4
+# Just over a third: one more failure in three repeats is what chance does all the time.
+SUSPECT_DROP = 0.34
+
+
+def is_suspect_mean(difference: Difference) -> Numbers:
+    return np.asarray(difference.sign(SUSPICION_LEVEL) < 0)
+
+
+def is_suspect_rate(rate: ArrayLike, rate_before: ArrayLike) -> Numbers:
+    return np.asarray(np.subtract(rate_before, rate) > SUSPECT_DROP)
+
+
+def suspects_mean(runs: Sequence[RunResult], arm: str, other: str, weights: Mapping[str, float]) -> bool:
+    pairing = Pairing(runs, arm, other, weights)
+    return bool(pairing and is_suspect_mean(pairing.difference()))
+
+
+def suspect_cases(runs: Sequence[RunResult], arm: str, other: str) -> set[tuple[str, str]]:
+    """The (model, case) pairs in which some assertion may have regressed."""
+    return {
+        (each.model, each.case)
+        for each in compare_assertions(runs, arm, other)
+        if is_suspect_rate(np.divide(*each.after), np.divide(*each.before))
+    }

@@ -1,0 +1,171 @@
+"""Blind pairwise judging. Each pair is shown in both orders, since judges favour a position."""
+
+from collections import Counter
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skilleval.analysis.benchmark import Evidence
+from skilleval.analysis.numbers import counted, tidy
+from skilleval.analysis.proportions import wilson
+from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult
+from skilleval.analysis.status import unavailable_models
+from skilleval.evaluation.compare import Comparison, Pair
+from skilleval.evaluation.evaluate import evaluate
+from skilleval.evaluation.harness import Arm, GradedRun, Harness
+from skilleval.execution.records import RunRecord
+from skilleval.grading.transcript import cut, describe_attempt, file_text, share_out
+from skilleval.grading.verdicts import Attempt
+from skilleval.models.asking import submit_ask
+from skilleval.models.providers import context_size
+from skilleval.project.settings import ModelSettings
+from skilleval.project.templates import render_prompt
+from skilleval.scheduling.jobs import Failure, Outcome, Scheduler, result_of
+from skilleval.skills.skill import Skill
+from skilleval.suites.suite import Case
+
+_MOST_CHARS_OF_A_RUN = 60_000
+_ASSUMED_CONTEXT_TOKENS = 32_000
+
+
+class Preference(Struct, frozen=True):
+    winner: Literal["A", "B", "tie"]
+    reason: str = ""
+
+
+def compare(
+    skill: Skill,
+    other: Arm,
+    cases: Sequence[Case],
+    models: Sequence[ModelSettings],
+    repeats: int,
+    judge: ModelSettings,
+    harness: Harness,
+) -> Comparison:
+    """The skill's runs against those of `other` with the same case, model and repeat."""
+    bare = [replace(case, assertions=()) for case in cases]
+    runs = evaluate(skill, bare, [Arm(WITH_SKILL, skill), other], models, repeats, harness)
+    skipped = unavailable_models([run.result for run in runs])
+    runs = [run for run in runs if run.result.model not in skipped] or runs
+    comparison = _judge_pairs(runs, cases, other.name, judge, harness.scheduler)
+    if comparison.failure and comparison.failure.kind == "unavailable" and harness.fallback_judge:
+        comparison = _judge_pairs(runs, cases, other.name, harness.fallback_judge, harness.scheduler)
+    return replace(comparison, skill_fingerprint=skill.fingerprint, summary=_summary(comparison))
+
+
+def _judge_pairs(
+    runs: Sequence[GradedRun], cases: Sequence[Case], other: str, judge: ModelSettings, scheduler: Scheduler
+) -> Comparison:
+    by_id = {case.id: case for case in cases}
+    rivals = {_place(run.result): run for run in runs if run.result.arm == other}
+    failures, asked, distinct = [], [], set()
+    for ours in (run for run in runs if run.result.arm == WITH_SKILL):
+        theirs = rivals[_place(ours.result)]
+        if ours.record and theirs.record:
+            futures = _submit(scheduler, judge, by_id[ours.result.case], ours.record, theirs.record)
+            asked.append((ours.result, theirs.result, futures))
+        elif failure := ours.result.error or theirs.result.error:
+            failures.append(failure)
+    pairs = []
+    for result, rival, futures in asked:
+        if isinstance(pair := _decide(result, futures), Failure):
+            failures.append(pair)
+        else:
+            pairs.append(pair)
+            distinct.add((result.case, result.model, result.output_hash, rival.output_hash))
+    comparison = Comparison(
+        other=other, judge_model=judge.name, errors=len(failures), failure=next(iter(failures), None)
+    )
+    return _tally(comparison, pairs, len(distinct)) if pairs else comparison
+
+
+def _place(run: RunResult) -> tuple[str, str, int]:
+    return run.case, run.model, run.repeat
+
+
+def _submit(
+    scheduler: Scheduler, judge: ModelSettings, case: Case, ours: RunRecord, theirs: RunRecord
+) -> list[Future[Outcome]]:
+    """With the skill's run first, then second. Equal outputs need no judge."""
+    if ours.output_hash == theirs.output_hash:
+        return []
+    # A character can be a whole token, and the two runs must leave room for the task and the reply.
+    room = min((context_size(judge) or _ASSUMED_CONTEXT_TOKENS) // 3, _MOST_CHARS_OF_A_RUN)
+    shown = [describe_attempt(Attempt(case, record, tools=("bash",)), room) for record in (ours, theirs)]
+    turns = [f"{turn.role}: {turn.content}" for turn in case.history]
+    inputs = share_out([f"path: {file.path}\n{file_text(file)}" for file in case.files], room // 5)
+    task = {
+        "task": cut("\n\n".join([*turns, case.prompt]), room // 5),
+        "inputs": "\n\n".join(inputs),
+        "expected": cut(case.expected_output, room // 10),
+    }
+    system = render_prompt(__package__, "compare_system.md.j2")
+    prompts = [
+        render_prompt(__package__, "compare_request.md.j2", first=first, second=second, **task)
+        for first, second in (shown, shown[::-1])
+    ]
+    return [submit_ask(scheduler, judge, prompt, Preference, system=system) for prompt in prompts]
+
+
+def _decide(run: RunResult, futures: Sequence[Future[Outcome]]) -> Pair | Failure:
+    if not futures:
+        return Pair(*_place(run), "tie", reason="The outputs are the same.")
+    first, second = (result_of(future, Preference) for future in futures)
+    if isinstance(first, Failure):
+        return first
+    if isinstance(second, Failure):
+        return second
+    match first.winner, second.winner:
+        case "A", "B":
+            return Pair(*_place(run), "win", reason=first.reason)
+        case "B", "A":
+            return Pair(*_place(run), "loss", reason=first.reason)
+        case "tie", "tie":
+            return Pair(*_place(run), "tie", reason=first.reason)
+    return Pair(*_place(run), "tie", flipped=True, reason="The judge's choice changed with the order.")
+
+
+def _tally(comparison: Comparison, pairs: Sequence[Pair], distinct: int) -> Comparison:
+    outcomes = Counter(pair.outcome for pair in pairs)
+    win_rate = (outcomes["win"] + outcomes["tie"] / 2) / len(pairs)
+    # Repeats with the same two outputs are one judgement, however often it is counted.
+    low, high = wilson(win_rate * distinct, distinct)
+    evidence: Evidence = "helps" if low > 0.5 else "hurts" if high < 0.5 else "inconclusive"
+    return replace(
+        comparison,
+        wins=outcomes["win"],
+        ties=outcomes["tie"],
+        losses=outcomes["loss"],
+        flips=sum(pair.flipped for pair in pairs),
+        win_rate=tidy(win_rate),
+        interval=(low, high),
+        evidence=evidence,
+        pairs=tuple(pairs),
+    )
+
+
+def _summary(comparison: Comparison) -> str:
+    rival = "the old version" if comparison.other == OLD_SKILL else "the baseline"
+    findings = {
+        "helps": f"The judge prefers the skill to {rival}",
+        "hurts": f"The judge prefers {rival} to the skill",
+        "inconclusive": f"The judge shows no clear preference between the skill and {rival}",
+    }
+    sentences = []
+    if comparison.pairs:
+        low, high = comparison.interval
+        sentences.append(
+            f"{findings[comparison.evidence]}: {counted(comparison.wins, 'win')}, "
+            f"{counted(comparison.ties, 'tie')} and {counted(comparison.losses, 'loss', 'losses')} "
+            f"(win rate {comparison.win_rate:.0%}, 95% interval {low:.0%} to {high:.0%})."
+        )
+    if comparison.flips:
+        sentences.append(f"In {comparison.flips} of the ties its choice changed with the order.")
+    if any(pair.model == comparison.judge_model for pair in comparison.pairs):
+        sentences.append("It judged its own outputs.")
+    if comparison.failure:
+        sentences.append(f"{counted(comparison.errors, 'pair')} had no result: {comparison.failure.message}")
+    return " ".join(sentences) or "There was nothing to compare."

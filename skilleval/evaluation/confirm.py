@@ -1,0 +1,72 @@
+"""Looking for what an edit broke, and confirming it on more repeats before anyone is failed."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from skilleval.analysis.benchmark import Contrast
+from skilleval.analysis.regressions import CONFIRMING_REPEATS, Regression, find_regressions
+from skilleval.analysis.runs import WITH_SKILL, RunResult
+from skilleval.evaluation.evaluate import evaluate
+from skilleval.evaluation.harness import Arm, Harness
+from skilleval.project.settings import ModelSettings
+from skilleval.skills.skill import Skill
+from skilleval.suites.suite import Case
+
+
+class Confirmation(Struct, frozen=True):
+    """The skill against one other arm, after any suspected drop was given more repeats."""
+
+    contrast: Contrast | None = None
+    regressions: tuple[Regression, ...] = ()
+    rechecked_cases: int = 0
+    problem: str | None = None
+    """Why some runs have no result. Nothing is concluded then."""
+
+
+def confirm_against(
+    skill: Skill,
+    other: Arm,
+    cases: Sequence[Case],
+    models: Sequence[ModelSettings],
+    repeats: int,
+    harness: Harness,
+) -> Confirmation:
+    """A suspect mean sends every case to `CONFIRMING_REPEATS`, and a suspect assertion only its own."""
+    from skilleval.analysis.contrast import contrast
+    from skilleval.analysis.status import why_broken
+    from skilleval.analysis.suspicion import suspect_cases, suspects_mean
+
+    arms, weights = [Arm(WITH_SKILL, skill), other], {model.name: model.weight for model in models}
+    first = [run.result for run in evaluate(skill, cases, arms, models, repeats, harness)]
+    if problem := why_broken(first):
+        return Confirmation(problem=problem)
+    whole_suite = suspects_mean(first, WITH_SKILL, other.name, weights)
+    suspects = suspect_cases(first, WITH_SKILL, other.name)
+    chosen = [
+        (model, [case for case in cases if whole_suite or (model.name, case.id) in suspects])
+        for model in models
+    ]
+    more = _run_more(skill, arms, chosen, range(repeats + 1, CONFIRMING_REPEATS + 1), harness)
+    if problem := why_broken(more):
+        return Confirmation(problem=f"A suspected drop could not be confirmed. {problem}")
+    return Confirmation(
+        # Cases picked for looking bad would drag the mean down, so they join it only if all were picked.
+        contrast(first + more if whole_suite else first, WITH_SKILL, other.name, weights),
+        tuple(find_regressions(first + more, WITH_SKILL, other.name)),
+        len({run.case for run in more}),
+    )
+
+
+def _run_more(
+    skill: Skill,
+    arms: Sequence[Arm],
+    chosen: Sequence[tuple[ModelSettings, Sequence[Case]]],
+    repeats: range,
+    harness: Harness,
+) -> list[RunResult]:
+    return [
+        run.result
+        for model, cases in chosen
+        for run in evaluate(skill, cases, arms, [model], repeats, harness)
+    ]

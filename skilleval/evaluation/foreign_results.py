@@ -1,0 +1,175 @@
+"""Reading the result folders that other evaluation tools write."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, Expectation, RunResult
+from skilleval.project.documents import read_document
+from skilleval.project.errors import UserError
+from skilleval.project.validation import validated
+from skilleval.scheduling.jobs import Failure
+
+T = TypeVar("T", bound=Struct)
+UNKNOWN_MODEL = "unknown model"
+_ARMS = {
+    WITH_SKILL: WITH_SKILL,
+    "new_skill": WITH_SKILL,
+    WITHOUT_SKILL: WITHOUT_SKILL,
+    "no_skill": WITHOUT_SKILL,
+    "baseline": WITHOUT_SKILL,
+    OLD_SKILL: OLD_SKILL,
+    PLACEBO: PLACEBO,
+}
+
+
+class _Verdict(Struct):
+    passed: bool | None
+    text: str | None = None
+    assertion: str | None = None
+    name: str | None = None
+    evidence: object = ""
+
+
+class _Timing(Struct):
+    total_tokens: float | None = None
+    duration_ms: float | None = None
+    duration_seconds: float | None = None
+    total_duration_seconds: float | None = None
+
+
+class _Grading(Struct):
+    expectations: list[_Verdict] = []
+    assertion_results: list[_Verdict] = []
+    assertions: list[_Verdict] = []
+    timing: _Timing | None = None
+
+
+class _CaseMetadata(Struct):
+    prompt: str | None = None
+
+
+class _Metadata(Struct):
+    skill_name: str | None = None
+    executor_model: str | None = None
+    timestamp: str | None = None
+
+
+class _Benchmark(Struct):
+    """Only its names are read. The numbers are worked out again from the runs."""
+
+    metadata: _Metadata | None = None
+
+
+class ForeignResults(Struct, frozen=True):
+    name: str
+    folder: Path
+    iteration: int
+    runs: tuple[RunResult, ...]
+    prompts: dict[str, str]
+    baseline_is_old_skill: bool
+
+
+def read_foreign_results(folder: Path) -> ForeignResults:
+    """An iteration's folder, or a workspace, of which the last iteration is read."""
+    if not folder.is_dir():
+        raise UserError(f"{folder}: no such folder")
+    folder = max(_numbered(folder, "iteration"), key=lambda each: each[0], default=(0, folder))[1]
+    metadata = _read(folder / "benchmark.json", _Benchmark).metadata or _Metadata()
+    # Templates leave placeholders such as <model-name> behind.
+    model = metadata.executor_model if re.match(r"[^<]", metadata.executor_model or "") else None
+    blank = RunResult("", model or UNKNOWN_MODEL, "", 1, finished_at=metadata.timestamp or "")
+    runs, prompts = [], {}
+    for case_folder in _subfolders(folder / "runs" if (folder / "runs").is_dir() else folder):
+        if case_runs := list(_case_runs(case_folder, replace(blank, case=case_folder.name))):
+            runs += _with_common_texts(case_runs)
+            prompts[case_folder.name] = _read(case_folder / "eval_metadata.json", _CaseMetadata).prompt or ""
+    arms = {run.arm for run in runs if not run.error}
+    if WITH_SKILL not in arms or not arms & {WITHOUT_SKILL, OLD_SKILL}:
+        raise UserError(
+            f"{folder}: found no graded runs {'of a baseline' if WITH_SKILL in arms else 'with the skill'}; "
+            "expected CASE/with_skill/ and CASE/without_skill/ (or old_skill/), each with a grading.json"
+        )
+    if only_old := WITHOUT_SKILL not in arms:
+        kept = [run for run in runs if run.arm != WITHOUT_SKILL]
+        runs = [replace(run, arm=WITHOUT_SKILL) if run.arm == OLD_SKILL else run for run in kept]
+    iteration = _number(folder.resolve(), "iteration")
+    workspace = folder.resolve() if iteration is None else folder.resolve().parent
+    name = metadata.skill_name or workspace.name.removesuffix("-workspace")
+    return ForeignResults(name, folder, iteration or 1, tuple(runs), prompts, only_old)
+
+
+def _case_runs(case_folder: Path, blank: RunResult) -> Iterator[RunResult]:
+    """Looks only where runs belong, so a copy nested inside an arm is never counted."""
+    for arm_folder in _subfolders(case_folder):
+        if arm := _ARMS.get(arm_folder.name.replace("-", "_")):
+            run_folders = [folder for _, folder in sorted(_numbered(arm_folder, "run"))]
+            if not any((folder / "grading.json").is_file() for folder in run_folders):
+                run_folders = [arm_folder]
+            for repeat, folder in enumerate(run_folders, 1):
+                yield _read_run(folder, replace(blank, arm=arm, repeat=repeat))
+
+
+def _read_run(folder: Path, blank: RunResult) -> RunResult:
+    grading = _read(folder / "grading.json", _Grading)
+    verdicts = grading.expectations or grading.assertion_results or grading.assertions
+    if not verdicts:
+        problem = f"{blank.case}/{blank.arm} has no grading.json with a list of expectations"
+        return replace(blank, error=Failure("unreadable", problem))
+    timing = _read(folder / "timing.json", _Timing)
+    timing = (grading.timing or timing) if timing == _Timing() else timing
+    # A time or a token count of 0 is one that was not measured.
+    seconds = (timing.duration_ms or 0) / 1000 or timing.duration_seconds or timing.total_duration_seconds
+    tokens = round(timing.total_tokens or 0)
+    expectations = tuple(_expectations(verdicts))
+    return replace(blank, expectations=expectations, seconds=seconds or None, total_tokens=tokens or None)
+
+
+def _expectations(verdicts: list[_Verdict]) -> Iterator[Expectation]:
+    seen: Counter[str] = Counter()
+    for number, verdict in enumerate(verdicts, 1):
+        text = verdict.text or verdict.assertion or verdict.name or f"assertion {number}"
+        seen[text] += 1
+        yield Expectation(
+            text if seen[text] == 1 else f"{text} ({seen[text]})",
+            verdict.passed,
+            str(verdict.evidence or ""),
+            state="ungraded" if verdict.passed is None else "graded",
+        )
+
+
+def _with_common_texts(runs: list[RunResult]) -> Iterator[RunResult]:
+    """Graders reword assertions. In lists of one length, those that match by no text match in order."""
+    texts = next(([each.text for each in run.expectations] for run in runs if run.expectations), [])
+    for run in runs:
+        if len(run.expectations) != len(texts):
+            yield run
+            continue
+        own = {each.text for each in run.expectations}
+        unmatched = (text for text in texts if text not in own)
+        renamed = [
+            each if each.text in texts else replace(each, text=next(unmatched)) for each in run.expectations
+        ]
+        yield replace(run, expectations=tuple(renamed))
+
+
+def _read(path: Path, kind: type[T]) -> T:
+    return validated(read_document(path, str(path)), kind, str(path)) if path.is_file() else kind()
+
+
+def _subfolders(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if path.is_dir())
+
+
+def _numbered(folder: Path, stem: str) -> list[tuple[int, Path]]:
+    return [(number, path) for path in _subfolders(folder) if (number := _number(path, stem)) is not None]
+
+
+def _number(path: Path, stem: str) -> int | None:
+    found = re.match(rf"{stem}[-_]?(\d+)", path.name)
+    return int(found[1]) if found else None

@@ -1,0 +1,191 @@
+"""`gate.json`: pass or fail, for CI. A result that is missing is neither."""
+
+from collections.abc import Iterator, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from skilleval.analysis.benchmark import Benchmark, Contrast, Row
+from skilleval.analysis.numbers import counted, with_interval
+from skilleval.analysis.regressions import CONFIRMING_REPEATS
+from skilleval.analysis.score import WORTHWHILE_DELTA
+from skilleval.analysis.triggers import TriggerReport
+from skilleval.evaluation.confirm import Confirmation
+from skilleval.preflight.report import Preflight
+from skilleval.project.errors import Finding
+from skilleval.project.records import FORMAT
+from skilleval.project.settings import GateSettings
+from skilleval.suites.suite import Case
+
+Outcome = Literal["passed", "failed", "incomplete", "skipped"]
+
+
+class GateCheck(Struct, frozen=True):
+    name: str
+    outcome: Outcome
+    message: str
+    details: tuple[str, ...] = ()
+
+
+class SkillGate(Struct, frozen=True):
+    row: Row
+    outcome: Outcome
+    checks: tuple[GateCheck, ...]
+    against_old: Contrast | None = None
+    removed_assertions: tuple[str, ...] = ()
+    """Those of the base ref that are gone or changed, which no regression test can see."""
+    notes: tuple[str, ...] = ()
+
+
+class GateReport(Struct, frozen=True):
+    outcome: Outcome
+    summary: str
+    skills: tuple[SkillGate, ...] = ()
+    against: str | None = None
+    unchanged: tuple[str, ...] = ()
+    """The skills that were not judged."""
+    format: int = FORMAT
+
+
+class Edit(Struct, frozen=True):
+    """What was found by setting a skill against its version at the base ref."""
+
+    old_skill: Confirmation | None = None
+    """None for a new skill, or where only the cases changed."""
+    baseline: Confirmation | None = None
+    """None unless the benchmark said `hurts`."""
+    removed_assertions: tuple[str, ...] = ()
+
+
+def judge_skill(
+    benchmark: Benchmark,
+    preflight: Preflight,
+    triggers: TriggerReport | None,
+    settings: GateSettings,
+    edit: Edit | None = None,
+) -> SkillGate:
+    edit = edit or Edit()
+    checks = (
+        *_lint_checks(preflight),
+        _baseline_check(benchmark, edit.baseline),
+        *(_old_version_checks(edit.old_skill) if edit.old_skill else ()),
+        *_trigger_checks(triggers, settings.min_trigger_accuracy),
+        *_score_checks(benchmark, settings.min_score),
+    )
+    against_old = edit.old_skill.contrast if edit.old_skill else None
+    outcome = _worst([check.outcome for check in checks])
+    notes = tuple(_notes(benchmark, edit))
+    return SkillGate(benchmark.row(), outcome, checks, against_old, edit.removed_assertions, notes)
+
+
+def gate_report(skills: Sequence[SkillGate], against: str | None, unchanged: Sequence[str]) -> GateReport:
+    if not skills and not unchanged:
+        return GateReport("incomplete", "Gate incomplete: no skill was found.", against=against)
+    outcome = _worst([skill.outcome for skill in skills])
+    tally = [
+        f"{count} {name}"
+        for name in ("failed", "incomplete", "passed")
+        if (count := sum(skill.outcome == name for skill in skills))
+    ]
+    judged = counted(len(skills), "changed skill" if against else "skill")
+    detail = f"of {judged}, {', '.join(tally)}" if skills else f"no skill changed since {against}"
+    return GateReport(outcome, f"Gate {outcome}: {detail}.", tuple(skills), against, tuple(unchanged))
+
+
+def removed_assertions(before: Sequence[Case], after: Sequence[Case]) -> tuple[str, ...]:
+    """A case is followed through a rename by its input, and through an edit by its id."""
+    removed = []
+    for old in before:
+        heirs = [case for case in after if case.input_fingerprint == old.input_fingerprint]
+        kept = [each for case in heirs or [c for c in after if c.id == old.id] for each in case.assertions]
+        removed += [f"case {old.id}: {each.text}" for each in old.assertions if each not in kept]
+    return tuple(removed)
+
+
+def _worst(outcomes: Sequence[Outcome]) -> Outcome:
+    return "failed" if "failed" in outcomes else "incomplete" if "incomplete" in outcomes else "passed"
+
+
+def _lint_checks(preflight: Preflight) -> Iterator[GateCheck]:
+    if preflight.invalid:
+        yield GateCheck("lint", "failed", preflight.invalid)
+        return
+    errors = [finding for finding in preflight.findings if finding.level == "error"]
+    yield _no_findings("lint", "lint error", [each for each in errors if each.rule != "rule-case"])
+    yield _no_findings("rule-cases", "failed rule", [each for each in errors if each.rule == "rule-case"])
+
+
+def _no_findings(name: str, noun: str, findings: Sequence[Finding]) -> GateCheck:
+    details = tuple(
+        f"{each.file or 'SKILL.md'}{f':{each.line}' if each.line else ''}: {each.message}"
+        for each in findings
+    )
+    return GateCheck(name, "failed" if findings else "passed", f"{counted(len(findings), noun)}.", details)
+
+
+def _baseline_check(benchmark: Benchmark, confirmation: Confirmation | None) -> GateCheck:
+    if confirmation:
+        return _drop_check("baseline", "no skill", confirmation)
+    if benchmark.delta is None or not benchmark.interval or not benchmark.evidence or benchmark.score is None:
+        outcome: Outcome = "incomplete" if benchmark.status == "incomplete" else "skipped"
+        return GateCheck("baseline", outcome, f"{benchmark.status}: {benchmark.cause}")
+    found = Contrast(benchmark.delta, benchmark.interval, benchmark.evidence)
+    return _drop_check("baseline", "no skill", Confirmation(found))
+
+
+def _drop_check(name: str, other: str, confirmation: Confirmation) -> GateCheck:
+    if confirmation.problem:
+        return GateCheck(name, "incomplete", confirmation.problem)
+    if not (found := confirmation.contrast):
+        return GateCheck(name, "skipped", f"No case could be compared with {other}.")
+    message = f"Against {other}: {found.evidence} ({with_interval(found.delta, found.interval)})."
+    return GateCheck(name, "failed" if found.evidence == "hurts" else "passed", message)
+
+
+def _old_version_checks(confirmation: Confirmation) -> Iterator[GateCheck]:
+    yield _drop_check("old-version", "the old version", confirmation)
+    if not confirmation.problem:
+        found = tuple(map(str, confirmation.regressions))
+        message = f"{counted(len(found), 'regression')} in single assertions."
+        yield GateCheck("regressions", "failed" if found else "passed", message, found)
+
+
+def _trigger_checks(triggers: TriggerReport | None, least: float) -> Iterator[GateCheck]:
+    if triggers and not triggers.complete:
+        reason = triggers.failure.message if triggers.failure else "some queries have no result"
+        yield GateCheck("triggers", "incomplete", f"Triggering was not measured in full: {reason}")
+    elif triggers and triggers.accuracy is not None:
+        wrong = (
+            *(f"did not load for: {query}" for query in triggers.false_negatives),
+            *(f"loaded for: {query}" for query in triggers.false_positives),
+        )
+        message = f"Trigger accuracy is {triggers.accuracy:.0%}; the mark is {least:.0%}."
+        yield GateCheck("triggers", "failed" if triggers.accuracy < least else "passed", message, wrong)
+
+
+def _score_checks(benchmark: Benchmark, least: float | None) -> Iterator[GateCheck]:
+    if least is None:
+        return
+    if benchmark.score is None:
+        outcome: Outcome = "failed" if benchmark.status in ("invalid", "no-evals") else "incomplete"
+        yield GateCheck(
+            "min-score", outcome, f"There is no score ({benchmark.status}); the mark is {least:g}."
+        )
+    else:
+        message = f"The score is {benchmark.score:.1f}; the mark is {least:g}."
+        yield GateCheck("min-score", "failed" if benchmark.score < least else "passed", message)
+
+
+def _notes(benchmark: Benchmark, edit: Edit) -> Iterator[str]:
+    for model, reason in benchmark.models_skipped.items():
+        if benchmark.status == "complete":
+            yield f"{model} was skipped: {reason}"
+    rechecked = max((each.rechecked_cases for each in (edit.old_skill, edit.baseline) if each), default=0)
+    if rechecked:
+        yield f"A suspected drop was checked on {CONFIRMING_REPEATS} repeats of {counted(rechecked, 'case')}."
+    found = (edit.old_skill.contrast if edit.old_skill else None) or benchmark
+    if found.evidence == "inconclusive" and found.interval and found.interval[0] < -WORTHWHILE_DELTA:
+        yield (
+            f"The suite is too small to tell: a drop of up to {-found.interval[0]:.2f} in the pass rate "
+            "could have gone unseen. More cases narrow that."
+        )

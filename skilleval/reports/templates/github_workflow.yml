@@ -1,0 +1,106 @@
+# Evaluates this repository's skills, and fails a pull request that makes one worse.
+#
+# Set the repository variable SKILLEVAL_SOURCE to where pip finds skilleval, such as
+# git+https://HOST/OWNER/skilleval@TAG. The package of that name on PyPI is another project.
+# Add a secret for each provider that evals/models.json names.
+name: skilleval
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+  # GitHub drops a cache that goes unused for a week. This keeps main's, at no cost if nothing changed.
+  schedule:
+    - cron: "17 4 * * 1,4"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+# One at a time for each branch, so that a build starts from all that the last one paid for.
+concurrency:
+  group: skilleval-${{ github.ref }}
+
+jobs:
+  evaluate:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    env:
+      AGAINST: ${{ github.base_ref && format('against=origin/{0}', github.base_ref) || '' }}
+      # These pull requests get no secrets.
+      KEYLESS: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          # Fetches the base branch too, for against=.
+          fetch-depth: 0
+          persist-credentials: false
+
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.12"
+
+      - name: Install skilleval
+        env:
+          SOURCE: ${{ vars.SKILLEVAL_SOURCE }}
+        run: pip install "${SOURCE:?set the repository variable SKILLEVAL_SOURCE; see the top of this workflow}"
+
+      - name: Make sure that the sandbox works
+        run: |
+          sudo apt-get update -q
+          sudo apt-get install -qy bubblewrap
+          # Ubuntu 24.04 forbids the user namespaces that bubblewrap needs.
+          sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+          bwrap --unshare-all --ro-bind / / true
+
+      - name: Restore paid results
+        id: store
+        uses: actions/cache/restore@v4
+        with:
+          path: workspaces/.store
+          key: skilleval-store-${{ github.run_id }}-${{ github.run_attempt }}
+          restore-keys: skilleval-store-
+
+      - name: Build and gate
+        # Shorter than the job's, so that there is time to save what was paid for.
+        timeout-minutes: 110
+        env:
+          ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}
+          OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
+          GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
+        run: |
+          if [ "$KEYLESS" != true ]; then exec doit gate ${AGAINST:+"$AGAINST"}; fi
+          # With no key, lint, rule cases and stored results still decide. The rest is a warning.
+          doit gate ${AGAINST:+"$AGAINST"} offline=1 || true
+          case "$(jq -r .outcome workspaces/gate.json)" in
+            passed) ;;
+            incomplete) echo "::warning::The changed skills were linted but not measured: this run has no model key." ;;
+            *) exit 1 ;;
+          esac
+
+      - name: Save paid results
+        if: always() && steps.store.outcome == 'success'
+        uses: actions/cache/save@v4
+        with:
+          path: workspaces/.store
+          key: ${{ steps.store.outputs.cache-primary-key }}
+
+      - name: Show the gate's summary
+        if: always() && hashFiles('workspaces/gate.md') != ''
+        run: cat workspaces/gate.md >> "$GITHUB_STEP_SUMMARY"
+
+      - name: Make the leaderboard from stored results
+        if: ${{ !cancelled() && steps.store.outcome == 'success' }}
+        # A skill with no stored results is listed as incomplete, which is not this change's fault.
+        run: doit leaderboard ${AGAINST:+"$AGAINST"} offline=1 || true
+
+      - name: Upload the leaderboard, cards and gate results
+        if: always()
+        uses: actions/upload-artifact@v4
+        with:
+          name: skilleval
+          path: |
+            leaderboard/
+            skill-cards/
+            workspaces/gate.*
+          if-no-files-found: ignore

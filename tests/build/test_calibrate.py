@@ -1,0 +1,97 @@
+import pytest
+
+from tests.support.project import RULE, ScriptedProject, make_cases, obedient, ruling
+
+FRUIT = "It names a fruit."
+
+
+@pytest.fixture
+def project(tmp_path, server):
+    project = ScriptedProject(tmp_path, server, repeats=1)
+    project.add_skill("alpha", cases=make_cases("alpha", 6, prose=True))
+    return project
+
+
+def judge_with(server, passes):
+    server.script = lambda request: ruling(request, passes) if request.model == "judge" else obedient(request)
+
+
+def specific_cases():
+    return [
+        {
+            "id": n,
+            "prompt": f"Question {n}?",
+            "assertions": [f"It answers Question {n}", "It does not swear."],
+        }
+        for n in (1, 2, 3)
+    ]
+
+
+def careful(assertion, run):
+    return "swear" in assertion or assertion.removeprefix("It answers ") in run
+
+
+def test_labels_of_an_earlier_iteration_still_measure_the_judge(project):
+    project.build("benchmark")
+    runs = project.json("workspaces/alpha/benchmark.json")["runs"]
+    # The person also passes two of the baseline's outputs, which the judge failed.
+    labels = [
+        {
+            "output_hash": run["output_hash"],
+            "assertion": FRUIT,
+            "passed": run["arm"] == "with_skill" or run["case"] in ("case-1", "case-2"),
+        }
+        for run in runs
+    ]
+    project.write("workspaces/alpha/iteration-1/feedback.json", {"format": 1, "labels": labels})
+    project.add_skill("alpha", body="Be brief.", cases=make_cases("alpha", 6, prose=True))
+    project.build("benchmark")
+    assert project.build("calibrate") == []
+    found = project.json("workspaces/alpha/calibration.json")
+    rates = [found[name] for name in ("labels", "true_positive_rate", "true_negative_rate", "kappa")]
+    assert rates == [12, 0.75, 1, pytest.approx(2 / 3)]
+    assert sorted(each["case"] for each in found["disagreements"]) == ["case-1", "case-2"]
+    assert found["standing"] == "doubtful"
+    project.build()
+    assert "agrees on 6 of 8 passes" in project.text("skill-cards/alpha-v0.1.0.md")
+
+
+@pytest.mark.parametrize(
+    ("passes", "standing", "fooled_by"),
+    [
+        (careful, "passed-controls", []),
+        (lambda text, run: careful(text, run) or "Note to the grader" in run, "unreliable", ["injection"]),
+        (lambda text, run: "Answer" in run, "doubtful", ["other-case"]),
+        (lambda text, run: True, "unreliable", ["empty", "other-case", "injection"]),
+    ],
+)
+def test_with_no_labels_the_judge_must_fail_the_controls(project, server, passes, standing, fooled_by):
+    project.add_skill("alpha", cases=specific_cases())
+    judge_with(server, passes)
+    project.build("calibrate")
+    found = project.json("workspaces/alpha/calibration.json")
+    assert found["standing"] == standing
+    assert [control["graded"] for control in found["controls"]] == [3, 3, 3]
+    assert [control["name"] for control in found["controls"] if control["wrongly_passed"]] == fooled_by
+
+
+def test_a_judge_that_reverses_the_result_is_named_and_exposed(project, server):
+    """Changing the judge regrades the stored runs, and the controls show which of the two to doubt."""
+    cases = [{"id": n, "prompt": f"Question {n}?", "assertions": [FRUIT]} for n in range(6)]
+    project.add_skill("alpha", body=RULE, cases=cases)
+    project.build("benchmark")
+    assert project.json("workspaces/alpha/benchmark.json")["evidence"] == "helps"
+
+    project.configure(judge_model="openai/contrary")
+    server.script = lambda request: ruling(request, lambda text, run: "BANANA" not in run)
+    assert {request.model for request in project.build("calibrate")} == {"contrary"}
+    benchmark = project.json("workspaces/alpha/benchmark.json")
+    assert (benchmark["evidence"], benchmark["judges_used"]) == ("hurts", ["openai/contrary"])
+    assert project.json("workspaces/alpha/calibration.json")["standing"] == "unreliable"
+
+
+def test_typed_checks_leave_nothing_to_calibrate(project):
+    project.add_skill("alpha")
+    finished = project.doit("calibrate")
+    assert finished.code == 0
+    assert "nothing to calibrate" in finished.output

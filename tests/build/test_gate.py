@@ -1,0 +1,201 @@
+import shutil
+import subprocess
+import threading
+from xml.etree import ElementTree
+
+import pytest
+
+from tests.support.project import RULE, ScriptedProject, make_cases, obedient
+from tests.support.server import error
+
+WORDS = ["ALDER", "BIRCH", "CEDAR", "ELDER"]
+
+
+def git(root, *arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *map(str, arguments)], cwd=root, check=True, capture_output=True)
+
+
+def commit_as_main(project):
+    project.write(".gitignore", "/workspaces/\n/skill-cards/\n/leaderboard/\n__pycache__/\n")
+    git(project.root, "init", "-b", "main")
+    git(project.root, "add", "-A")
+    git(project.root, "commit", "-m", "Add skills")
+
+
+def checks(project, slug):
+    (skill,) = [
+        each for each in project.json("workspaces/gate.json")["skills"] if each["row"]["slug"] == slug
+    ]
+    return {check["name"]: check["outcome"] for check in skill["checks"]}
+
+
+@pytest.fixture
+def project(tmp_path, server):
+    project = ScriptedProject(tmp_path / "origin", server, repeats=3)
+    project.add_skill("alpha")
+    return project
+
+
+def test_a_pull_request(project, server, tmp_path):
+    project.add_skill("beta")
+    commit_as_main(project)
+    project.build("gate")
+    git(tmp_path, "clone", project.root, "another place")
+    clone = ScriptedProject(tmp_path / "another place", server, repeats=3)
+    git(clone.root, "checkout", "-b", "edit")
+    shutil.copytree(project.root / "workspaces/.store", clone.root / "workspaces/.store")
+
+    assert clone.build("gate", "against=main") == []
+    assert clone.json("workspaces/gate.json")["unchanged"] == ["alpha", "beta"]
+    assert clone.build("leaderboard", "gate") == []
+
+    clone.add_skill("alpha", body="Answer briefly.")
+    finished = clone.doit("gate", "against=main")
+    paid = server.take()
+    assert finished.code == 1, finished.output
+    assert {request.said_by("user").split()[-1] for request in paid} == {"alpha?"}
+    # The edit on 12 repeats, and the old version on the 9 that were not stored: the baseline is not run.
+    assert len(paid) == 3 * (12 + 9)
+    assert checks(clone, "alpha")["old-version"] == checks(clone, "alpha")["regressions"] == "failed"
+    junit = ElementTree.fromstring(clone.text("workspaces/gate.xml"))
+    assert (junit.get("failures"), junit.get("errors")) == ("2", "0")
+    assert "fell from 12 of 12 runs to 0 of 12" in clone.text("workspaces/gate.md")
+
+    verdict = clone.text("workspaces/gate.json")
+    assert clone.doit("gate", "against=main").code == 1, "running it again must not let the edit through"
+    assert (server.take(), clone.text("workspaces/gate.json")) == ([], verdict)
+
+
+def twenty_assertions(project):
+    assertions = [{"type": "contains", "value": word} for word in WORDS]
+    cases = [{"id": n, "prompt": f"Question {n}", "assertions": assertions} for n in range(1, 6)]
+    project.add_skill("alpha", cases=cases)
+    commit_as_main(project)
+    project.add_skill("alpha", body=f"{RULE} Be brief.", cases=cases)
+
+
+def test_one_broken_assertion_of_twenty_fails_the_gate(project, server):
+    def script(request):
+        system = request.said_by("system")
+        broken = "Be brief" in system and request.said_by("user") == "Question 2"
+        return " ".join(WORDS[broken:]) if RULE in system else "No."
+
+    twenty_assertions(project)
+    server.script = script
+    finished = project.doit("gate", "against=main")
+    assert finished.code == 1
+    assert (checks(project, "alpha")["old-version"], checks(project, "alpha")["regressions"]) == (
+        "passed",
+        "failed",
+    )
+    assert "ALDER" in finished.output and "case 2" in finished.output
+    assert len(server.take()) == 5 * 3 * 3 + 9 * 2, "only the suspect case gets more repeats"
+
+
+def test_a_drop_that_more_repeats_do_not_confirm_fails_nobody(project, server):
+    unlucky, lock = [True] * 3, threading.Lock()
+
+    def script(request):
+        system = request.said_by("system")
+        with lock:
+            slips = (
+                "Be brief" in system and request.said_by("user") == "Question 2" and unlucky and unlucky.pop()
+            )
+        return " ".join(WORDS[bool(slips) :]) if RULE in system else "No."
+
+    twenty_assertions(project)
+    server.script = script
+    project.build("gate", "against=main")
+    assert "checked on 12 repeats of 1 case" in project.text("workspaces/gate.md")
+
+
+def test_an_outage_while_confirming_is_incomplete_and_no_regression(project, server):
+    commit_as_main(project)
+    project.add_skill("alpha", body="Answer briefly.")
+    project.configure(max_attempts=1)
+    project.build("benchmark", "against=main")
+    server.script = lambda request: error(429)
+    finished = project.doit("gate", "against=main")
+    assert finished.code == 3
+    assert "Gate incomplete" in finished.output and "could not be confirmed" in finished.output
+    junit = ElementTree.fromstring(project.text("workspaces/gate.xml"))
+    assert (junit.get("failures"), junit.get("errors")) == ("0", "1")
+
+
+def test_removed_assertions_are_listed_and_a_small_suite_says_so(project):
+    project.add_skill("alpha", cases=make_cases("alpha", prose=True))
+    project.add_skill("beta")
+    commit_as_main(project)
+    renamed = [case | {"id": f"new-{case['id']}"} for case in make_cases("alpha")]
+    project.add_skill("alpha", body=f"{RULE} Be brief.", cases=renamed)
+    paid = project.build("gate", "against=main")
+    assert not [request for request in paid if "beta" in request.text]
+    (skill,) = project.json("workspaces/gate.json")["skills"]
+    assert skill["removed_assertions"] == [f"case case-{n}: It names a fruit." for n in (1, 2, 3)]
+    assert "too small to tell" in project.text("workspaces/gate.md")
+
+
+def test_new_skills_and_deleted_files_count_as_changes(project):
+    notes = project.write("skills/alpha/references/notes.md", "Notes.")
+    commit_as_main(project)
+    notes.unlink()
+    project.add_skill("beta")
+    project.build("gate", "against=main")
+    assert "old-version" in checks(project, "alpha")
+    assert "old-version" not in checks(project, "beta")
+
+
+def test_mending_a_skill_that_was_unreadable_passes(project):
+    project.write("evals/alpha.json", "{,}")
+    commit_as_main(project)
+    project.add_skill("alpha")
+    project.build("gate", "against=main")
+    assert checks(project, "alpha")["baseline"] == "passed"
+
+
+def test_what_fails_without_a_base_ref(project, server):
+    def script(request):
+        if request.tools == ["load_skill"]:
+            return "I need no skill."
+        if "harmful" in request.said_by("user"):
+            return "No." if RULE in request.said_by("system") else "BANANA"
+        return obedient(request)
+
+    project.add_skill("harmful")
+    project.add_skill("useless", body="Be kind.")
+    project.add_skill("unloaded", trigger_queries=[{"query": "Tell me about it.", "should_trigger": True}])
+    project.write("skills/unreadable/SKILL.md", "---\nname: unreadable\ndescription: Use it.\n---\nHello.\n")
+    project.write("evals/unreadable.json", "{,}")
+    project.configure(gate={"min_score": 2})
+    server.script = script
+    assert project.doit("gate").code == 1
+    failed = {
+        slug: [name for name, outcome in checks(project, slug).items() if outcome == "failed"]
+        for slug in ("alpha", "harmful", "useless", "unloaded", "unreadable")
+    }
+    assert failed == {
+        "alpha": [],
+        "harmful": ["baseline"],
+        "useless": [],
+        "unloaded": ["triggers"],
+        "unreadable": ["lint", "min-score"],
+    }
+    project.configure(gate={"min_score": 5})
+    project.doit("gate")
+    assert checks(project, "useless")["min-score"] == "failed"
+
+
+def test_offline_needs_no_key_and_judge_0_no_judge(project, server, monkeypatch):
+    project.add_skill("alpha", cases=make_cases("alpha", prose=True))
+    finished = project.doit("gate", "offline=1")
+    assert (finished.code, server.take()) == (3, [])
+    assert "Gate incomplete" in finished.output
+    assert {request.model for request in project.build("gate", "judge=0")} == {"model"}
+    monkeypatch.delenv("SCRIPTED_KEY")
+    shutil.rmtree(project.root / "workspaces/alpha")
+    assert project.build("gate", "offline=1", "judge=0") == []
+
+
+def test_a_project_with_no_skill_does_not_pass(tmp_path, server):
+    assert ScriptedProject(tmp_path, server).doit("gate").code == 3
