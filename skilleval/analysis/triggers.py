@@ -159,9 +159,11 @@ def _notes(
     asked = any(result.runs for result in results)
     observed = sum(result.observed for result in results)
     by_name = ", ".join(model.name for model in models if not model.tools)
+    programs = ", ".join(model.name for model in models if model.provider == "command")
     wanted = {result.should_trigger for result in results}
     notes = {
         f"{by_name}: with no tools, the model chose a skill by name, unlike an agent.": asked and by_name,
+        f"{programs}: left out, since a program does not report which skill it loaded.": programs,
         "No other skill stood beside this one, which makes triggering easier.": asked and not rivals,
         f"{observed} of {len(results)} queries were scored as filled in, with no model.": observed,
         "Every query should trigger, so loading the skill too often cannot show.": wanted == {True},

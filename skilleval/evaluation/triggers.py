@@ -25,10 +25,11 @@ def measure_triggers(
     orders = {number: in_order([listing, *rivals], number) for number in numbers}
     asked = dict.fromkeys(query.query for query in queries if query.observed is None)
     jobs = [
-        TriggerJob(model, orders[number], query, number)
+        TriggerJob(model, orders[number], query, number, harness.environment)
         for number in numbers
         for query in asked
         for model in models
+        if model.provider != "command"
     ]
     futures = [harness.scheduler.submit(job)[0] for job in jobs]
     choices = [result_of(future, Choice) for future in futures]

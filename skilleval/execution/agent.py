@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skilleval.execution.confinement.choice import sandbox_name, walls_of
+from skilleval.execution.confinement.choice import sandbox_name, surroundings
 from skilleval.execution.obstacles import NO_TOOLS
 from skilleval.execution.records import Environment, RunRecord, RunSpec, StopReason
 from skilleval.execution.staging import (
@@ -48,9 +48,7 @@ class BuiltInAgent:
             seen["skill_files"] = fingerprints(skill.files) if skill else None
             seen |= {"replies": spec.replies, "limits": environment.limits}
         if "bash" in spec.tools:
-            grants = environment.grants
-            seen["grants"] = [grants.network, sorted(grants.env), grants.paths]
-            seen |= {"setup": spec.setup, "walls": walls_of(environment)}
+            seen |= {"setup": spec.setup, **surroundings(environment)}
         return seen
 
     def run(self, spec: RunSpec, meter: Meter) -> RunRecord:

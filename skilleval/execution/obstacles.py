@@ -24,6 +24,9 @@ NO_SANDBOX = Obstacle(
     'install bubblewrap, or set "sandbox_image" in evals/models.json for Docker or Podman',
 )
 NO_NETWORK = Obstacle("network", "the sandbox has no network", f'set "network": true {_GRANT}')
+NO_REPOSITORY = Obstacle(
+    "sandbox", "the work folder is not a git repository", 'give the case a "setup" that makes one'
+)
 
 _MISSING = (
     re.compile(r"(?:^|: )([\w.+-]+): (?:command )?not found$"),
@@ -52,7 +55,7 @@ def missing_tool(name: str) -> Obstacle:
 
 def missing_program(name: str) -> Obstacle:
     return Obstacle(
-        "program", f'"{name}" is not installed', f'install {name} and list its folder in "paths" {_GRANT}'
+        "program", f'the sandbox has no "{name}"', f'install {name} and list its folder in "paths" {_GRANT}'
     )
 
 
@@ -86,6 +89,8 @@ def find_obstacles(
 def _shown_by(line: str, own_names: set[str]) -> Iterator[Obstacle]:
     if _OFFLINE.search(line):
         yield NO_NETWORK
+    if "not a git repository" in line.lower():
+        yield NO_REPOSITORY
     for pattern in _MISSING:
         if (found := pattern.search(line)) and PurePosixPath(found[1]).stem not in own_names:
             yield missing_program(found[1])

@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skilleval.execution.agent import BuiltInAgent
+from skilleval.execution.programs.executor import PROGRAMS, ProgramExecutor
 from skilleval.execution.records import Environment, Executor, RunRecord, RunSpec
 from skilleval.execution.staging import fingerprints
 from skilleval.models.chat import estimate_tokens, model_identity
@@ -42,7 +43,7 @@ def run_key(spec: RunSpec) -> str:
 
 
 def executor_for(model: ModelSettings) -> Executor:
-    return BuiltInAgent()
+    return ProgramExecutor(PROGRAMS[model.provider]) if model.is_program else BuiltInAgent()
 
 
 @dataclass(frozen=True)

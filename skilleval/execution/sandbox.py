@@ -6,27 +6,34 @@ from skilleval.execution.confinement.choice import sandbox_name
 from skilleval.execution.obstacles import NO_NETWORK, NO_SANDBOX, missing_programs_of
 from skilleval.execution.processes import CommandResult, stop_all
 from skilleval.execution.records import Environment, Obstacle, RunRecord
+from skilleval.execution.staging import staged_files
 from skilleval.execution.workbench import Workbench
 from skilleval.project.files import File
+from skilleval.skills.skill import Skill
 
 __all__ = ["CommandResult", "run_check_command", "sandbox_name", "stop_all"]
 
 
 def run_check_command(
-    command: str, inputs: Sequence[File], record: RunRecord, setup: str | None, environment: Environment
+    command: str,
+    inputs: Sequence[File],
+    record: RunRecord,
+    setup: str | None,
+    environment: Environment,
+    skill: Skill | None = None,
 ) -> CommandResult | Obstacle:
     """A command's result on a copy of a run's work folder, or what kept it from running.
 
-    The skill is not there, in any arm. Raises JobError if the case's setup fails by its own fault or the
-    build is stopped.
+    `skill` is the one under test, in every arm alike: the command may name its files, such as a validator.
+    Raises JobError if the case's setup fails by its own fault or the build is stopped.
     """
     if not sandbox_name(environment):
         return NO_SANDBOX
-    with Workbench(inputs, (), environment) as bench:
+    with Workbench(inputs, staged_files(skill) if skill else (), environment) as bench:
         if setup and (obstacles := bench.set_up(setup)):
             return obstacles[0]
         bench.restore(record)
-        result = bench.shell(command, environment.limits.max_seconds)
+        result, _ = bench.shell_near_skill(command, environment.limits.max_seconds)
         lacking = bench.obstacles_in(command, result.output, result.exit_code) if result.exit_code else []
     # A module that the user asked for, or that only the run's own code imports, is the run's to supply.
     request = " ".join(message.content for message in record.messages if message.role == "user")

@@ -16,6 +16,8 @@ from skilleval.skills.skill import Skill
 WORK_FOLDER = "/workspace"
 SKILL_FOLDER = "/skill"
 TEMPORARY_FOLDER = "/tmp"
+# Where skills written for hosted chat apps look for inputs and leave results.
+WORK_ALIASES = ("/mnt/user-data/uploads", "/mnt/user-data/outputs")
 
 _FOLDER_PLACEHOLDER = re.compile(r"\{\{?baseDir\}\}?|\$\{CLAUDE_SKILL_DIR\}|\$CLAUDE_SKILL_DIR\b")
 _ARGUMENTS_PLACEHOLDER = re.compile(r"\$ARGUMENTS\b(?!\[)|\$\{ARGUMENTS\}")

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from skilleval.execution.folders import place, printable, walk
 from skilleval.execution.obstacles import NO_SANDBOX, missing_tool
 from skilleval.execution.records import Obstacle, RunSpec
-from skilleval.execution.staging import SKILL_FOLDER, files_named, locate_skill
+from skilleval.execution.staging import SKILL_FOLDER, locate_skill
 from skilleval.execution.workbench import Workbench
 from skilleval.models.chat import Message, Tool, ToolCall
 from skilleval.project.files import File
@@ -141,10 +141,8 @@ class Toolbox:
         return self._shortened("\n".join(names)) or "(empty folder)"
 
     def _bash(self, command: str, seconds: float) -> str:
-        command = locate_skill(command)
-        with self.bench.linked(files_named(command, self._skill_paths, "")) as linked:
-            result = self.bench.shell(command, seconds)
-        self._opened.update(linked, files_named(command, self._skill_paths, SKILL_FOLDER))
+        result, opened = self.bench.shell_near_skill(command, seconds)
+        self._opened.update(opened)
         self._obstacles += self.bench.obstacles_in(command, result.output, result.exit_code)
         if result.exit_code:
             ending = "out of time" if result.timed_out else f"exit code {result.exit_code}"

@@ -8,6 +8,9 @@ from functools import cached_property
 from msgspec import Struct
 
 from skilleval.execution.listing import Listing
+from skilleval.execution.programs.executor import ProgramExecutor
+from skilleval.execution.records import Environment
+from skilleval.execution.runs import executor_for
 from skilleval.execution.tools import ToolError, arguments_of, text_tool
 from skilleval.models.chat import ChatRequest, Message, ToolCall, Usage, estimate_tokens, model_identity
 from skilleval.models.providers import model_for
@@ -37,6 +40,8 @@ class TriggerJob:
     """In the order shown. The job is not told which of them is under test."""
     query: str
     repeat: int
+    environment: Environment
+    """For agent CLIs, which need a sandbox even to choose."""
 
     @property
     def kind(self) -> JobKind:
@@ -46,6 +51,7 @@ class TriggerJob:
     def keys(self) -> Sequence[str]:
         seen = {
             "executor": TRIGGER_VERSION,
+            "program": executor_for(self.model).version(self.model) if self.model.is_program else None,
             "model": model_identity(self.model),
             "tools": self.model.tools,
             "skills": [(listing.name, listing.description) for listing in self.listings],
@@ -59,6 +65,9 @@ class TriggerJob:
         return Estimate(_LIKELY_PROMPT_TOKENS + sum(map(estimate_tokens, texts)), _LIKELY_ANSWER_TOKENS)
 
     def perform(self, keys: Sequence[str], meter: Meter) -> Mapping[str, Choice]:
+        if isinstance(executor := executor_for(self.model), ProgramExecutor):
+            stream = executor.offer(self.model, self.listings, self.query, self.environment, meter)
+            return {keys[0]: Choice(stream.loaded, stream.usage)}
         return {keys[0]: self._choose_by_tool(meter) if self.model.tools else self._choose_by_name(meter)}
 
     def opening_messages(self) -> list[Message]:

@@ -1,6 +1,7 @@
 """One run's folders: the work folder, a temporary one and the skill's. Nothing is on disk until needed."""
 
 import posixpath
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -16,7 +17,15 @@ from skilleval.execution.folders import empty_folders, inside, place, read_files
 from skilleval.execution.obstacles import find_obstacles
 from skilleval.execution.processes import CommandResult, run_process
 from skilleval.execution.records import Environment, Obstacle, RunRecord
-from skilleval.execution.staging import SKILL_FOLDER, TEMPORARY_FOLDER, WORK_FOLDER, with_bare_names
+from skilleval.execution.staging import (
+    SKILL_FOLDER,
+    TEMPORARY_FOLDER,
+    WORK_ALIASES,
+    WORK_FOLDER,
+    files_named,
+    locate_skill,
+    with_bare_names,
+)
 from skilleval.project.files import File
 from skilleval.scheduling.jobs import JobError
 
@@ -42,7 +51,7 @@ class Workbench(ExitStack):
             place(root / "skill", self.skill_files)
         except OSError as error:
             raise JobError("rejected", f"the run's files cannot be laid out: {error.strerror}") from error
-        self._mark_start(root)
+        self._remember(root)
         return root
 
     @property
@@ -51,7 +60,8 @@ class Workbench(ExitStack):
 
     @property
     def mounts(self) -> list[Mount]:
-        own = [Mount(self.work, WORK_FOLDER, True), Mount(self.root / "tmp", TEMPORARY_FOLDER, True)]
+        own = [Mount(self.work, target, writable=True) for target in (WORK_FOLDER, *WORK_ALIASES)]
+        own.append(Mount(self.root / "tmp", TEMPORARY_FOLDER, writable=True))
         return [*own, Mount(self.root / "skill", SKILL_FOLDER)] if self.skill_files else own
 
     @property
@@ -64,7 +74,7 @@ class Workbench(ExitStack):
 
     def locate(self, path: str) -> tuple[Mount, str]:
         """The folder that a model's path lies in, and the path within it with links followed."""
-        full = posixpath.normpath(posixpath.join(WORK_FOLDER, path))
+        full = posixpath.normpath(posixpath.join(WORK_FOLDER, re.sub("^~(?=/|$)", TEMPORARY_FOLDER, path)))
         for mount in self.mounts:
             if f"{full}/".startswith(f"{mount.target}/"):
                 real = inside(mount.source, posixpath.relpath(full, mount.target))
@@ -84,6 +94,12 @@ class Workbench(ExitStack):
         )
         return replace(result, output=as_mounted(result.output, cell))
 
+    def shell_near_skill(self, command: str, seconds: float) -> tuple[CommandResult, list[str]]:
+        """Run a command in which the skill's placeholders and relative paths work, and list what it named."""
+        command, paths = locate_skill(command), [file.path for file in self.skill_files]
+        with self._linked(files_named(command, paths, "")) as linked:
+            return self.shell(command, seconds), [*linked, *files_named(command, paths, SKILL_FOLDER)]
+
     def obstacles_in(self, command: str, output: str, exit_code: int) -> list[Obstacle]:
         given = [*self.inputs, *self.skill_files]
         return find_obstacles(command, output, exit_code, self.environment.grants, given)
@@ -91,7 +107,7 @@ class Workbench(ExitStack):
     def set_up(self, command: str) -> list[Obstacle]:
         """Run a case's setup, and say what kept it from finishing. A fault of its own is an error."""
         result = self.shell(command, self.environment.limits.max_seconds)
-        self._mark_start(self.root)
+        self.mark_start()
         obstacles = self.obstacles_in(command, result.output, result.exit_code)
         if result.exit_code and not obstacles:
             fault = "ran out of time" if result.timed_out else f"exited with {result.exit_code}"
@@ -99,7 +115,7 @@ class Workbench(ExitStack):
         return [replace(found, detail=f"the case's setup failed: {found.detail}") for found in obstacles]
 
     @contextmanager
-    def linked(self, skill_paths: Sequence[str]) -> Iterator[list[str]]:
+    def _linked(self, skill_paths: Sequence[str]) -> Iterator[list[str]]:
         """Let one command reach those of these skill files that the work folder lacks, and leave no trace."""
         made: list[Path] = []
         reached = []
@@ -119,23 +135,31 @@ class Workbench(ExitStack):
                 entry = inside(self.work, str(entry.parent)) / entry.name
                 entry.unlink() if entry.is_symlink() else entry.rmdir()
 
+    def mark_start(self) -> None:
+        """Count what is in the folders now as given, not as the run's work."""
+        self._remember(self.root)
+
     def is_overfull(self) -> bool:
         return self._size_before is not None and size_of(self.root) > self._allowance
 
-    def with_changes(self, record: RunRecord) -> RunRecord:
-        """The record with what the run made, changed and deleted."""
+    def with_changes(self, record: RunRecord, leaving_out: tuple[str, ...] = ()) -> RunRecord:
+        """The record with what the run made, changed and deleted, but for paths that start so."""
         if self._size_before is None:
             return record
         now = sorted(read_files(self.work, self._allowance), key=lambda file: file.path)
         changed = [file for file in now if self._before.get(file.path) != file]
+        changed = [file for file in changed if not file.path.startswith(leaving_out)]
         # A setup makes other commit hashes each time, so part of a repository would fit no other copy.
         touched = set(map(_internal_folder, changed)) - {None}
+        made_empty = empty_folders(self.work) - self._empty_before
         return replace(
             record,
             files=tuple(file for file in changed if not _internal_folder(file)),
             internal_files=tuple(file for file in now if _internal_folder(file) in touched),
             deleted=tuple(sorted(path for path in self._before if not (self.work / path).exists())),
-            empty_folders=tuple(sorted(empty_folders(self.work) - self._empty_before)),
+            empty_folders=tuple(
+                sorted(path for path in made_empty if not f"{path}/".startswith(leaving_out))
+            ),
         )
 
     def restore(self, record: RunRecord) -> None:
@@ -146,13 +170,13 @@ class Workbench(ExitStack):
         for path in record.empty_folders:
             inside(self.work, path).mkdir(parents=True, exist_ok=True)
         place(self.work, [*record.files, *record.internal_files])
-        self._mark_start(self.root)
+        self.mark_start()
 
     @property
     def _allowance(self) -> int:
         return (self._size_before or 0) + self.environment.limits.max_bytes_written
 
-    def _mark_start(self, root: Path) -> None:
+    def _remember(self, root: Path) -> None:
         self._size_before = size_of(root)
         self._before = {file.path: file for file in read_files(root / "work", self._allowance)}
         self._empty_before = empty_folders(root / "work")

@@ -13,6 +13,7 @@ from skilleval.execution.processes import Launch
 
 _ISOLATION = (
     *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+    *("--unshare-user", "--uid", "1000", "--gid", "1000"),
     *("--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"),
 )
 # Not all of /usr, since /usr/src is where container images tend to keep a project.
@@ -32,8 +33,8 @@ _OWN_PYTHON = "/opt/python"
 _ALIASES = "/opt/aliases"
 # Programs expect a user name and a `localhost`, and /dev is the one place where they can be written.
 # As process 1, this shell takes every other process with it before bubblewrap returns.
-_FIRST_PROCESS = f"""
-echo user:x:{os.getuid()}:{os.getgid()}::/tmp:/bin/bash >/dev/passwd
+_FIRST_PROCESS = """
+echo user:x:1000:1000::/tmp:/bin/bash >/dev/passwd
 echo 127.0.0.1 localhost sandbox >/dev/hosts
 "$@"
 exit

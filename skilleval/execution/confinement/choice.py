@@ -24,10 +24,13 @@ def sandbox_name(environment: Environment) -> str | None:
         return _first_working(environment.sandbox, environment.sandbox_image)
 
 
-def walls_of(environment: Environment) -> str | None:
-    """What a command can tell of its sandbox, for keys: the image, whichever engine runs it."""
-    back_end = sandbox_name(environment)
-    return environment.sandbox_image if back_end in _ENGINES else back_end
+def surroundings(environment: Environment) -> dict[str, object]:
+    """What a command can tell of its sandbox, for keys. An image is the same under either engine."""
+    back_end, grants = sandbox_name(environment), environment.grants
+    return {
+        "sandbox": environment.sandbox_image if back_end in _ENGINES else back_end,
+        "grants": [grants.network, sorted(grants.env), grants.paths],
+    }
 
 
 def launch_in(back_end: str, image: str | None, argv: Sequence[str], cell: Cell) -> Launch:

@@ -20,7 +20,7 @@ def launch(argv: Sequence[str], cell: Cell) -> Launch:
 
 
 def as_mounted(output: str, cell: Cell) -> str:
-    return _swap(output, {str(mount.source): mount.target for mount in cell.mounts})
+    return _swap(output, {str(mount.source): mount.target for mount in reversed(cell.mounts)})
 
 
 def _swap(text: str, paths: Mapping[str, str]) -> str:
