@@ -1,5 +1,6 @@
 """One pass of doit over the graph."""
 
+import atexit
 import errno
 import logging
 import threading
@@ -22,7 +23,19 @@ from skilleval.project.secrets import redact
 
 log = logging.getLogger(__name__)
 
-TASK_MODULES = ("preflight", "runs", "trigger", "benchmark", "pages", "plan", "gate", "compare", "calibrate")
+TASK_MODULES = (
+    "preflight",
+    "runs",
+    "trigger",
+    "benchmark",
+    "pages",
+    "plan",
+    "gate",
+    "compare",
+    "calibrate",
+    "improve",
+    "learn",
+)
 _NO_ROOM_TO_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _UNCAPTURED = {"capture": False}
 
@@ -102,7 +115,9 @@ class Pass:
         session, slug = self.session, rule.outline.slug if rule.outline else None
         self.supervisor.start_work()
         if not session.passes:
+            # Our reporter would have done both.
             session.passes.append(self)
+            atexit.register(self.supervisor.close)
         if rule.purchase and not (self._purchasing and self.selected):
             self._purchasing = True
             self.supervisor.start_purchases(self, self.selected or [rule])

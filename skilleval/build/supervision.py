@@ -66,7 +66,7 @@ class Supervisor:
         from skilleval.scheduling.cluster import Cluster
 
         if self._session.settings.max_cost_usd is not None:
-            self.abort("a budget cannot be enforced on a cluster; drop one of them", ExitCode.INVALID)
+            self.abort("a budget cannot be enforced on a cluster; drop one", ExitCode.INVALID)
         try:
             self._session.dispatcher.performer = cluster = Cluster(address)
         except UserError as error:
@@ -74,7 +74,7 @@ class Supervisor:
         self._cleanup.callback(cluster.close)
 
     def start_purchases(self, current: "Pass", rules: Sequence[Rule]) -> None:
-        """Plan these rules' calls, refuse a plan that should not run, and start the rest in the background."""
+        """Plan these rules' calls, and start them in the background unless the plan is refused."""
         if self._session.options.offline:
             return
         from skilleval.build.lookahead import start_lookahead

@@ -190,10 +190,15 @@ def test_a_project_with_nothing_to_measure_does_not_pass(project):
     assert "no skill found" in finished.output
 
 
-@pytest.mark.parametrize("flags", [["-r", "zero"], ["-n", "3"]])
-def test_doits_own_flags_keep_the_counts_and_the_exit_code(project, flags):
+def test_doits_threads_keep_the_counts_and_the_exit_code(project):
     with_skills(project, "alpha", "beta").configure(max_attempts=1)
     project.server.script = lambda request: error(500) if "beta" in request.text else obedient(request)
-    assert project.doit(*flags).code != 0
+    assert project.doit("-n", "3").code == 3
     project.server.script = obedient
-    assert len(project.build(*flags)) == 18
+    assert len(project.build("-n", "3")) == 18
+
+
+def test_another_reporter_does_not_hide_unfinished_work(project):
+    build = with_skills(project, "alpha").spawn("-r", "zero", "offline=1")
+    build.communicate(timeout=60)
+    assert build.returncode == 1
