@@ -31,9 +31,7 @@ def run(arguments: Namespace) -> ExitCode:
     with server, contextlib.suppress(KeyboardInterrupt):
         address = server.url + ("?blind" if arguments.blind else "")
         say(f"Reviewing {arguments.slug} at {address}")
-        say(
-            f"Feedback is saved as you go, to {workspace.feedback(benchmark.provenance.iteration)}. Ctrl-C stops."
-        )
+        say(f"Feedback is saved to {workspace.feedback(benchmark.provenance.iteration)}. Ctrl-C stops.")
         if arguments.open:
             webbrowser.open(address)
         server.serve_forever()

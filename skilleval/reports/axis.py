@@ -25,8 +25,8 @@ class Axis(Struct, frozen=True):
 
 def delta_axis(intervals: Iterable[Interval]) -> Axis:
     """Holds zero and every interval, as far as a difference of pass rates can go."""
-    ends = [-0.25, 0.25, *(end for interval in intervals for end in interval)]
-    low, high = max(math.floor(min(ends) * 4) / 4, -1), min(math.ceil(max(ends) * 4) / 4, 1)
+    ends = [-0.1, 0.3, *(end for interval in intervals for end in interval)]
+    low, high = max(math.floor(min(ends) * 20) / 20, -1), min(math.ceil(max(ends) * 20) / 20, 1)
     return Axis(low, high, 0.25 if high - low <= 1 else 0.5)
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import AssertionResult, Benchmark, CaseResult
-from skilleval.analysis.frames import total_tokens
-from skilleval.analysis.runs import Expectation, RunResult
+from skilleval.analysis.runs import Expectation, RunResult, total_tokens
 from skilleval.project.files import digest_value
 from skilleval.reports.glossary import ARM_LABELS
 from skilleval.reports.outputs import Output, OutputReader

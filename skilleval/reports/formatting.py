@@ -15,8 +15,8 @@ def points(score: float | None) -> str:
     return UNKNOWN if score is None else f"{numbers.one_decimal(score):.1f}"
 
 
-def signed(delta: float | None) -> str:
-    return UNKNOWN if delta is None else numbers.signed(delta)
+def signed(delta: float | None, places: int = 2) -> str:
+    return UNKNOWN if delta is None else numbers.signed(delta, places)
 
 
 def span(interval: tuple[float, float] | None) -> str:

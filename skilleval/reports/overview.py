@@ -8,7 +8,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from skilleval.analysis.benchmark import ArmSummary, Benchmark
-from skilleval.analysis.runs import Expectation, RunResult
+from skilleval.analysis.runs import OLD_SKILL, WITHOUT_SKILL, Expectation, RunResult
 from skilleval.reports.glossary import ARM_LABELS, FLAG_MEANINGS
 from skilleval.reports.inputs import ReportInputs
 
@@ -25,6 +25,7 @@ class PatternCount(Struct, frozen=True):
 def common_values(inputs: ReportInputs) -> dict[str, Any]:
     benchmark = inputs.benchmark
     findings = inputs.preflight.findings if inputs.preflight else ()
+    renamed = {WITHOUT_SKILL: ARM_LABELS[OLD_SKILL]} if benchmark.provenance.baseline_is_old_skill else {}
     return {
         **asdict(inputs),
         "provenance": benchmark.provenance,
@@ -32,7 +33,7 @@ def common_values(inputs: ReportInputs) -> dict[str, Any]:
         "arms": _measured_arms(benchmark),
         "patterns": count_patterns(benchmark),
         "findings": sorted(findings, key=lambda finding: _LEVELS.index(finding.level))[:MAX_FINDINGS],
-        "arm_labels": ARM_LABELS,
+        "arm_labels": ARM_LABELS | renamed,
         "flag_meanings": FLAG_MEANINGS,
     }
 
