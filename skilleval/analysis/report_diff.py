@@ -13,7 +13,7 @@ from skilleval.grading.samples import CheckReport
 from skilleval.project.records import FORMAT
 
 Change = Literal["regressed", "unconfirmed", "ungraded", "dropped", "improved", "added", "removed"]
-"""`unconfirmed` fell from always to never, on too few repeats to rule out chance; `dropped` is within noise."""
+"""`unconfirmed` fell from always to never, on too few repeats to be sure; `dropped` is within noise."""
 Key = tuple[str, str, str]
 """Model, case and assertion."""
 Tally = tuple[int, int]

@@ -39,6 +39,11 @@ def is_eval_file(relative: str) -> bool:
     return top == "evals" or top.endswith("-workspace") or relative.endswith("/evals/evals.json")
 
 
+def is_project_root(folder: Path) -> bool:
+    # A skill about doit may ship a dodo.py of its own.
+    return os.path.exists(f"{folder}/dodo.py") and os.path.exists(f"{folder}/evals/models.json")
+
+
 def is_project_file(relative: str) -> bool:
     """Whether a path from a project's root holds its settings or results."""
     top = relative.partition("/")[0]
@@ -47,8 +52,7 @@ def is_project_file(relative: str) -> bool:
 
 def list_files(folder: Path) -> list[str]:
     """Every source file of a skill, eval files included, as sorted relative paths."""
-    is_project = os.path.exists(f"{folder}/dodo.py") and os.path.exists(f"{folder}/evals/models.json")
-    return list_tree(folder, is_project=is_project)
+    return list_tree(folder, is_project=is_project_root(folder))
 
 
 def list_tree(folder: Path, *, is_project: bool = False, is_fixture: bool = False) -> list[str]:

@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from skilleval.suites.check_fields import read_check, read_rubric
+from skilleval.suites.check_types import PROSE_FIELDS
 from skilleval.suites.place import Place
 from skilleval.suites.suite import Assertion
 from skilleval.suites.values import as_keyword, as_list, as_text, excerpt, first_text
@@ -16,7 +17,6 @@ PROHIBITIONS = {
     "must_not": "The response must not do this",
     "must_not_have": "The response must not have this",
 }
-_PROSE_KEYS = ("text", "description", "assertion", "expectation", "criterion", "criteria", "rubric")
 # These hold a sentence in some files and an identifier in others.
 _SOMETIMES_PROSE_KEYS = ("check", "name")
 _QUOTED = r"""(?:'(?:[^']|(?<=\w)'(?=\w))++'|"[^"]++")"""
@@ -85,7 +85,9 @@ def _from_sentence(sentence: str) -> Assertion:
 
 def _prose(written: dict[str, Any]) -> str:
     sentences = (first_text(written, [key]) for key in _SOMETIMES_PROSE_KEYS)
-    text = first_text(written, _PROSE_KEYS) or next((text for text in sentences if count_words(text) > 1), "")
+    text = first_text(written, PROSE_FIELDS) or next(
+        (text for text in sentences if count_words(text) > 1), ""
+    )
     return text.strip()
 
 

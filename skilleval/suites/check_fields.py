@@ -9,6 +9,7 @@ from skilleval.project.errors import did_you_mean
 from skilleval.suites.check_types import (
     FIELD_NAMES,
     IMPLIED_FIELDS,
+    LABEL_FIELDS,
     TYPES_BY_NAME,
     VALUE_STANDS_FOR,
     CheckType,
@@ -16,7 +17,7 @@ from skilleval.suites.check_types import (
 from skilleval.suites.expressions import parse_expression
 from skilleval.suites.patterns import FLAGS, note_if_broken
 from skilleval.suites.place import Place
-from skilleval.suites.values import as_keyword, as_list, as_text, as_truth, excerpt, first_value
+from skilleval.suites.values import as_keyword, as_list, as_text, as_truth, excerpt, first_value, suggestion
 
 _FLAG_WORDS = {"ignorecase": "i", "multiline": "m", "dotall": "s", "verbose": "x", "unicode": "u"}
 _FLAGS_WITH_NO_EFFECT = {"g", "u"}
@@ -25,12 +26,12 @@ _DEFAULT_SCALE = 5
 _DEFAULT_SHARE = 0.8
 
 
-def read_check(name: str, written: dict[str, Any], place: Place) -> tuple[str, dict[str, Any]]:
-    if name == "valid_json" and written.get("schema"):
+def read_check(name: str, given: dict[str, Any], place: Place) -> tuple[str, dict[str, Any]]:
+    if name == "valid_json" and given.get("schema"):
         name = "json_schema"
     if name not in TYPES_BY_NAME:
         raise ValueError(f'no check "{excerpt(name)}"{did_you_mean(name[:100], [*TYPES_BY_NAME, "rubric"])}')
-    written = _with_implied_fields(name, written)
+    written = _with_implied_fields(name, given)
     rows = TYPES_BY_NAME[name]
     row = next((row for row in rows if not _missing(row, written)), None)
     if row is None:
@@ -42,6 +43,7 @@ def read_check(name: str, written: dict[str, Any], place: Place) -> tuple[str, d
     if "flags" in row.optional and as_truth(written.get("case_sensitive")) is False:
         params["flags"] = _flags(params.get("flags", "") + "i")
     _note_doubts(params, place)
+    _note_unread_fields(row, given, place)
     return row.kind, params
 
 
@@ -94,6 +96,18 @@ def _note_doubts(params: dict[str, Any], place: Place) -> None:
             place.note("joined-expressions", f"{cause}; write each call as its own assertion")
     for pattern in patterns:
         note_if_broken(pattern, params.get("flags", ""), place)
+
+
+def _note_unread_fields(row: CheckType, given: dict[str, Any], place: Place) -> None:
+    """A field such as `negate` or `min_count` would have changed the verdict in the author's own tool."""
+    read = {name for field in (*row.required, *row.optional) for name in FIELD_NAMES.get(field, (field,))}
+    read |= {"case_sensitive"} if "flags" in row.optional else set()
+    read |= {"value"} if row.kind in VALUE_STANDS_FOR else set()
+    for key, value in given.items():
+        if key not in read and key not in LABEL_FIELDS and value not in (None, "", []):
+            place.note(
+                "unread-field", f'the check "{row.kind}" ignores "{excerpt(key)}"{suggestion(key, read)}'
+            )
 
 
 def _convert(field: str, value: Any) -> Any:

@@ -79,6 +79,13 @@ FIELD_NAMES = {
 }
 """How a field may be spelled, the usual way first. A field that is not here has its own name alone."""
 
+PROSE_FIELDS = ("text", "description", "assertion", "expectation", "criterion", "criteria", "rubric")
+LABEL_FIELDS = frozenset(
+    {*PROSE_FIELDS, "type", "id", "name", "check", "label", "message", "category", "dimension", "tags"}
+    | {"severity", "priority", "note", "notes", "comment", "reason", "rationale", "why", "example", "trap"}
+)
+"""Fields that describe a check and could not change its verdict."""
+
 VALUE_STANDS_FOR = {
     "regex": "pattern",
     "not_regex": "pattern",

@@ -23,7 +23,7 @@ from skilleval.suites.merging import merge_suites
 from skilleval.suites.place import Place
 from skilleval.suites.rule_cases import is_rule_case, read_rule_case
 from skilleval.suites.suite import SkippedCase, Suite, TriggerQuery
-from skilleval.suites.triggers import query_keys, read_queries, trigger_verdict
+from skilleval.suites.triggers import VERDICT_KEYS, query_keys, read_queries, trigger_verdict
 from skilleval.suites.values import (
     as_list,
     as_text,
@@ -128,7 +128,8 @@ def _read_item(written: Any, number: int, common: list[Any], file: Place, find_f
         place.note(
             "trigger-only", "it should not trigger the skill, so its assertions are not graded", "info"
         )
-    if verdict is False or (verdict and not (can_be_graded(written) or common)):
+    is_query = verdict or any(key in written for key in VERDICT_KEYS)
+    if verdict is False or (is_query and not (can_be_graded(written) or common)):
         return Suite(trigger_queries=queries)
     return replace(_read_graded(written, case_id, common, place, find_files), trigger_queries=queries)
 

@@ -23,10 +23,12 @@ from skilleval.suites.values import as_list, as_text, excerpt, first_text
 
 _PATH_KEYS = ("path", "name", "filename")
 _SKILL_TEXT = {name.lower() for name in (SKILL_FILE, IMPROVED_SKILL, IMPROVEMENT_LOG)}
-_PROJECT_SUITE = re.compile(r"evals/[^/]+\.(json|ya?ml)")
+_DATA_UNDER_EVALS = re.compile(r"evals/[^/]+\.(json|ya?ml)")
 _ANY_SUITE = re.compile(
-    r"(^|/)(evals\.(json|ya?ml)|evals/eval\.json|evals/(samples|cases)/[^/]+\.(md|ya?ml))$"
+    r"(^|/)(evals|evals/eval|evals/cases/[^/]+)\.(json|ya?ml)$|(^|/)evals/samples/[^/]+\.md$"
 )
+_FIXTURE_FOLDERS = ("evals/files/", "evals/fixtures/")
+_HOLDS_THE_EXAM = "holds assertions or answers, which no run may see"
 
 
 class UnusableInput(Exception):
@@ -99,11 +101,13 @@ class InputFiles:
         files = []
         for inner in list_tree(target, is_fixture=True):
             source = (target / inner).resolve()
-            self._record(source)
             staged = posixpath.normpath(posixpath.join(staged_as, inner))
-            if reason := self._why_withheld(source):
+            # Any data file straight under evals/ may be a suite, so it is an input only if named itself.
+            may_be_suite = _DATA_UNDER_EVALS.fullmatch(self._inside(source, self._skill) or "")
+            if reason := _HOLDS_THE_EXAM if may_be_suite else self._why_withheld(source):
                 place.note("input-withheld", f'"{staged}" is left out of the input files: it {reason}')
             else:
+                self._record(source)
                 files.append(self._file(source, staged))
         return files
 
@@ -112,15 +116,15 @@ class InputFiles:
         in_project = self._inside(target, self._project.root if self._project else None)
         path = in_skill or in_project or ""
         is_fixture = path.startswith("evals/")
-        if target in self.suites or _ANY_SUITE.search(path):
-            return "holds assertions or answers, which no run may see"
+        if target in self.suites or (_ANY_SUITE.search(path) and not path.startswith(_FIXTURE_FOLDERS)):
+            return _HOLDS_THE_EXAM
         if path == "." or (in_skill and in_skill.lower() in _SKILL_TEXT):
             return "is the skill or the project itself, which the baseline must not see"
         if TOOL_FOLDERS.intersection(path.split("/")) or (holds_keys(path) and not is_fixture):
             return "may hold keys"
         if in_project and path == in_project and is_project_file(path):
             return "is one of the project's settings or results"
-        if not in_skill and _PROJECT_SUITE.fullmatch(path):
+        if not in_skill and _DATA_UNDER_EVALS.fullmatch(path):
             return "lies where the project keeps its suites; move it to evals/files/"
         if not in_skill and not is_fixture and "/." in f"/{path}":
             return "is a hidden file of the project; copy it to evals/files/"

@@ -7,7 +7,7 @@ from typing import Any
 
 from skilleval.project.documents import read_document, read_text
 from skilleval.project.errors import Finding, UserError
-from skilleval.skills.folder import is_eval_file, list_files
+from skilleval.skills.folder import is_eval_file, is_project_root, list_files
 from skilleval.suites.activation_matrix import read_matrix
 from skilleval.suites.dialects import CONTAINERS, is_suite, read_dialect
 from skilleval.suites.inputs import InputFiles
@@ -42,6 +42,9 @@ def read_own_files(folder: Path, inputs: InputFiles, strict: bool) -> Suite:
     parts = [_read_file(root, path, inputs, strict) for path in usual]
     # Only now is it known which of the other files are inputs, whatever their shape.
     others = [path for path in paths if root / path not in inputs.suites and _may_be_suite(path)]
+    if is_project_root(folder):
+        # Here evals/ also holds the suites of the project's other skills.
+        others = [path for path in others if _TRIGGER_SET.search(path) or Path(path).stem == root.name]
     parts += [
         _read_file(root, path, inputs, strict and bool(_TRIGGER_SET.search(path)))
         for path in others
@@ -53,7 +56,8 @@ def read_own_files(folder: Path, inputs: InputFiles, strict: bool) -> Suite:
 
 
 def _may_be_suite(path: str) -> bool:
-    return path.lower().endswith(SUITE_ENDINGS) and path.count("/") <= 2 and not _DATA_FOLDER.match(path)
+    is_near_the_top = path.lower().startswith("evals/") and path.count("/") <= 2
+    return is_near_the_top and path.lower().endswith(SUITE_ENDINGS) and not _DATA_FOLDER.match(path)
 
 
 def _read_file(root: Path, path: str, inputs: InputFiles, strict: bool) -> Suite:

@@ -5,10 +5,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skilleval.suites.cases import read_prompt
+from skilleval.suites.cases import can_be_graded, read_prompt
 from skilleval.suites.place import Place
 from skilleval.suites.suite import TriggerQuery
-from skilleval.suites.values import as_keyword, as_text, as_truth, excerpt, read_split
+from skilleval.suites.values import as_keyword, as_text, as_truth, excerpt, first_value, read_split
 
 VERDICT_KEYS = ("should_trigger", "expected_trigger", "shouldTrigger", "should_activate", "routing")
 # In other dialects these hold an expected answer, which may well be "yes".
@@ -37,9 +37,9 @@ def trigger_verdict(written: dict[str, Any], place: Place) -> bool | None:
                 )
                 place.note("trigger-unreadable", cause)
             return verdict
-    return next(
-        (as_truth(written[key]) for key in _AMBIGUOUS_KEYS if "trigger" in as_text(written.get(key))), None
-    )
+    answer = first_value(written, _AMBIGUOUS_KEYS)
+    is_query = ("q" in written or "query" in written) and not can_be_graded(written)
+    return as_truth(answer) if is_query or "trigger" in as_text(answer) else None
 
 
 def query_keys(document: dict[str, Any]) -> list[str]:
@@ -70,7 +70,7 @@ def read_queries(document: dict[str, Any], place: Place) -> list[TriggerQuery]:
 
 def _read_query(item: Any, side: bool | None, place: Place) -> list[TriggerQuery]:
     written = item if isinstance(item, dict) else {"query": item}
-    stated = [trigger_verdict(written, place), *(as_truth(written.get(key)) for key in _AMBIGUOUS_KEYS), side]
+    stated = [trigger_verdict(written, place), as_truth(first_value(written, _AMBIGUOUS_KEYS)), side]
     verdict = next((verdict for verdict in stated if verdict is not None), None)
     if verdict is None:
         place.note("trigger-unreadable", 'passed over, as it does not say "should_trigger": true or false')

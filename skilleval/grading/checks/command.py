@@ -19,7 +19,7 @@ class Command(TypedCheck, frozen=True):
         case = attempt.case
         try:
             result = run_check_command(
-                self.command, case.files, attempt.record, case.setup, attempt.environment
+                self.command, case.files, attempt.record, case.setup, attempt.environment, attempt.snapshot
             )
         except JobError as error:
             return Verdict(None, f"The command was not run: {error}", "error")
