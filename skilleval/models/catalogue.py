@@ -3,18 +3,22 @@
 import gc
 import os
 import threading
+import warnings
 from functools import cache
 from typing import Any
 
 from skilleval.project.settings import ModelSettings
 
-# Without these, importing litellm fetches prices and tokenizers and loads the nearest `.env`.
+# Without these, litellm fetches prices and tokenizers, loads a `.env` and logs over the progress.
 _ENVIRONMENT = {
     "LITELLM_OFFLINE_MODE": "true",
     "LITELLM_LOCAL_MODEL_COST_MAP": "True",
     "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
     "LITELLM_MODE": "PRODUCTION",
+    "LITELLM_LOG": "ERROR",
 }
+# litellm's own `ollama/` flattens the chat into one prompt and, given tools, forces every answer into JSON.
+_ALIASES = {"google": "gemini", "ollama": "ollama_chat"}
 _importing = threading.Lock()
 
 
@@ -27,7 +31,9 @@ def load_litellm() -> Any:
 def _import_litellm() -> Any:
     for name, value in _ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    # The import makes a million objects that live for ever. Collecting among them is a third of its time.
+    # Pydantic remarks on litellm's own types as it first uses them, which no user can act on.
+    warnings.filterwarnings("ignore", category=UserWarning, module="pydantic")
+    # The import makes a great many objects that live for ever. Collecting among them wastes a second.
     gc.disable()
     try:
         import litellm
@@ -39,9 +45,8 @@ def _import_litellm() -> Any:
 
 
 def litellm_name(settings: ModelSettings) -> str:
-    if settings.provider == "google":
-        return settings.name.replace("google/", "gemini/", 1)
-    return settings.name
+    provider = settings.provider
+    return _ALIASES.get(provider, provider) + settings.name.removeprefix(provider)
 
 
 def route(settings: ModelSettings) -> tuple[str, str] | None:

@@ -7,25 +7,50 @@ from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
 
 import httpx
+from msgspec import Struct
 
-from skilleval.models.catalogue import load_litellm
 from skilleval.models.retries import TransientError
 from skilleval.project.secrets import redact
 from skilleval.project.settings import ModelSettings
-from skilleval.scheduling.jobs import JobError
+from skilleval.scheduling.jobs import FailureKind, JobError
 
 _LONGEST_MESSAGE = 400
-# Gemini words a limit per minute just as OpenAI words an empty account, so its status tells them apart.
-_NO_QUOTA = re.compile(
-    r"insufficient_quota|credit balance is too low|specified API usage limits|\"quotaId\": *\"\w*PerDay"
-    r"|\A(?!.*RESOURCE_EXHAUSTED).*exceeded your current quota",
-    re.DOTALL,
-)
-_TOO_LONG = re.compile(r"context_length_exceeded|exceeds the maximum number of tokens|request_too_large")
+_TIMED_OUT = (408, 504)
+_REFUSAL = re.compile(r"ContentPolicyViolationError|content_policy_violation")
+_PROVIDER_MESSAGE = re.compile(r'"message": *"((?:[^"\\]|\\.)+)"')
 _GEMINI_DELAY = re.compile(r'"retryDelay": *"(\d+(?:\.\d+)?)s"')
 _LITELLM_WORDS = re.compile(
     r"^(?:litellm\.\w+: |\w+Error: |\w+Exception(?: \w+)?(?: -|:) )+|\.? Handle with `.*|\nTraceback .*",
     re.DOTALL,
+)
+
+
+class _Lasting(Struct, frozen=True):
+    """A fault that no retry can mend, known by its status or by a sign in the error's text."""
+
+    kind: FailureKind
+    meaning: str
+    statuses: tuple[int, ...]
+    sign: str
+
+
+_LASTING = (
+    _Lasting(
+        "unavailable",
+        "no quota or credit is left",
+        (402,),
+        r'insufficient_quota|credit balance is too low|specified API usage limits|"quotaId": *"\w*PerDay'
+        # Gemini uses these words for a limit per minute too.
+        r"|\A(?s:(?!.*RESOURCE_EXHAUSTED).*)exceeded your current quota",
+    ),
+    _Lasting("unavailable", "the key was refused", (401, 403), r"AuthenticationError|API_KEY_INVALID"),
+    _Lasting("unavailable", "no such model; check its name and api_base", (404,), r"model_not_found"),
+    _Lasting(
+        "context",
+        "the prompt does not fit its context",
+        (413,),
+        r"ContextWindowExceededError|context_length_exceeded|exceeds the maximum number of tokens",
+    ),
 )
 
 
@@ -38,49 +63,49 @@ class Fault:
         responses = (cause.response for cause in self._causes if isinstance(cause, httpx.HTTPStatusError))
         self._response = next(responses, None)
         self._status = self._response.status_code if self._response is not None else None
-        self._text = f"{error} {self._response.text if self._response is not None else ''}"
+        self._text = (
+            f"{type(error).__name__} {error} {self._response.text if self._response is not None else ''}"
+        )
 
     @property
     def is_refusal(self) -> bool:
-        return isinstance(self._error, load_litellm().ContentPolicyViolationError)
+        return self._is_about_the_request and bool(_REFUSAL.search(self._text))
 
     @property
     def was_free(self) -> bool:
         """Whether the provider surely charged nothing. After a time-out or a lost reply it may have."""
-        return self._never_connected or self._never_sent or self._status not in (None, 408, 504)
+        return self._never_connected or self._never_sent or self._status not in (None, *_TIMED_OUT)
 
     @property
     def words(self) -> str:
         """The provider's message on one line, with no key in it."""
         text = _LITELLM_WORDS.sub("", redact(str(self._error), [self._settings.api_key_env]))
+        if found := _PROVIDER_MESSAGE.search(text):
+            text = found[1].replace("\\n", " ")
         return " ".join(text.split())[:_LONGEST_MESSAGE]
 
     def as_job_error(self) -> JobError:
-        litellm = load_litellm()
         name, status = self._settings.name, self._status
-        said = f"HTTP {status}: {self.words}" if status else self.words
         if self._never_connected:
             cure = "check its api_base and the network"
             return TransientError(f"{name}: nothing answers ({self._causes[-1]}); {cure}", "connection")
-        if status in (408, 504) or self._caused_by(httpx.TimeoutException):
+        if status in _TIMED_OUT or self._caused_by(httpx.TimeoutException):
             return TransientError(f"{name}: timed out; its timeout_seconds may be too low", "timeout")
-        if status == 402 or (status in (400, 403, 429) and _NO_QUOTA.search(self._text)):
-            return JobError("unavailable", f"{name}: no quota or credit is left ({said})")
-        if status in (401, 403) or self._caused_by(litellm.AuthenticationError):
-            return JobError("unavailable", f"{name}: the key was refused ({said})")
-        if status == 404:
-            return JobError("unavailable", f"{name}: no such model; check its name and api_base ({said})")
+        said = f"HTTP {status}: {self.words}" if status else self.words
+        for lasting in _LASTING:
+            if status in lasting.statuses or (
+                self._is_about_the_request and re.search(lasting.sign, self._text)
+            ):
+                return JobError(lasting.kind, f"{name}: {lasting.meaning} ({said})")
         if status == 429:
             return TransientError(f"{name}: rate limited ({said})", "rate_limit", self._retry_after())
-        if (
-            status == 413
-            or self._caused_by(litellm.ContextWindowExceededError)
-            or _TOO_LONG.search(self._text)
-        ):
-            return JobError("context", f"{name}: the prompt does not fit its context ({said})")
-        if self._never_sent or (status is not None and status < 500 and status != 409):
+        if self._is_about_the_request:
             return JobError("rejected", f"{name}: the request was refused ({said})")
         return TransientError(f"{name}: no usable reply ({said})", "server", self._retry_after())
+
+    @property
+    def _is_about_the_request(self) -> bool:
+        return self._never_sent or (self._status is not None and self._status < 500 and self._status != 409)
 
     def _caused_by(self, *kinds: type[BaseException]) -> bool:
         return any(isinstance(cause, kinds) for cause in self._causes)

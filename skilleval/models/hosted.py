@@ -1,13 +1,16 @@
 """Any model that litellm can reach."""
 
 import json
-import os
 import time
 from functools import cached_property
 from typing import Any
 
+import httpx
+
+from skilleval.models.calling import load_completion
 from skilleval.models.catalogue import listing, litellm_name, load_litellm, route
 from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage
+from skilleval.models.credentials import api_key, why_no_access
 from skilleval.models.faults import Fault
 from skilleval.models.prices import Price, call_cost, price_of
 from skilleval.models.retries import TransientError, with_retries
@@ -17,6 +20,22 @@ from skilleval.scheduling.jobs import JobError, Meter, Receipt
 
 # Of these, only Claude needs to be told what to cache. Other endpoints would be sent the mark as it is.
 _CLAUDE_HOSTS = ("anthropic", "bedrock", "vertex_ai", "openrouter")
+# Each of these would get round the budget, the retries or the key of a stored result.
+_OWN_PARAMETERS = frozenset(
+    [
+        "model",
+        "messages",
+        "tools",
+        "n",
+        "stream",
+        "api_key",
+        "api_base",
+        "base_url",
+        "num_retries",
+        "fallbacks",
+    ]
+)
+_CONNECT_SECONDS = 5.0
 _SAMPLING = ("temperature", "top_p", "top_k", "seed", "reasoning_effort", "thinking")
 # What a provider may add unseen: its chat template, and its instructions for using tools.
 _TEMPLATE_TOKENS, _TOOL_PROMPT_TOKENS = 128, 1024
@@ -29,14 +48,9 @@ class HostedModel:
         self._settings = settings
 
     def why_unavailable(self) -> str | None:
-        name, variable = self._settings.name, self._settings.api_key_env
-        if variable and not os.environ.get(variable, "").strip():
-            return f"{name}: no key; set {variable}"
-        if route(self._settings) is None:
-            return f"{name}: unknown model; write it as provider/model, such as openai/{name.split('/')[-1]}"
-        if not (variable or self._settings.api_base) and (missing := self._missing_key):
-            return f"{name}: no key; set {missing}"
-        return None
+        if taken := self._settings.extra_params.keys() & _OWN_PARAMETERS:
+            return f'{self._settings.name}: skilleval sets "{min(taken)}" itself; remove it from extra_params'
+        return why_no_access(self._settings)
 
     def context_size(self) -> int | None:
         return self._settings.context_tokens or listing(self._settings).get("max_input_tokens")
@@ -61,10 +75,10 @@ class HostedModel:
         return {"messages": messages, "tools": [encode_tool(tool) for tool in request.tools] or None}
 
     def _call(self, request: ChatRequest, receipt: Receipt) -> ChatReply:
-        started = time.perf_counter()
+        completion, started = load_completion(), time.perf_counter()
         try:
-            response = load_litellm().completion(
-                **self._parameters, **self._credentials(), **self._encode(request)
+            response = completion(
+                **self._parameters, api_key=api_key(self._settings), **self._encode(request)
             )
         except Exception as error:
             fault = Fault(error, self._settings)
@@ -101,10 +115,8 @@ class HostedModel:
         return Usage(*tokens, call_cost(self._settings, *tokens, reads, writes))
 
     def _reserve(self, input_tokens: int) -> float | None:
-        given = self._parameters
-        output_tokens = (given.get("max_completion_tokens") or given["max_tokens"]) * given.get("n", 1)
         writes = input_tokens if self._marks_cache else 0
-        return call_cost(self._settings, input_tokens, output_tokens, cache_writes=writes)
+        return call_cost(self._settings, input_tokens, self._max_tokens, cache_writes=writes)
 
     def _check_context(self, prompt: dict[str, Any], most_tokens: int) -> None:
         """Only a written size is checked here: a provider that litellm lists refuses a long prompt itself."""
@@ -130,29 +142,10 @@ class HostedModel:
             **settings.extra_params,
             "model": litellm_name(settings),
             "api_base": settings.api_base,
-            "timeout": settings.timeout_seconds,
-            "stream": None,
+            "timeout": httpx.Timeout(settings.timeout_seconds, connect=_CONNECT_SECONDS),
             "max_retries": 0,
-            "num_retries": None,
         }
         return {name: value for name, value in parameters.items() if value is not None}
-
-    def _credentials(self) -> dict[str, str]:
-        if variable := self._settings.api_key_env:
-            return {"api_key": os.environ[variable].strip()}
-        # A server of the user's own may want no key, but litellm will not call it without one.
-        return {"api_key": "none"} if self._missing_key else {}
-
-    @property
-    def _missing_key(self) -> str | None:
-        """The provider's usual variable, if it is needed and unset. Clouds have other ways to sign in."""
-        variable = f"{self._route[0].upper()}_API_KEY"
-        if "api_key" in self._settings.extra_params or self._route[0].startswith("azure"):
-            return None
-        if variable in os.environ:
-            return None if os.environ[variable].strip() else variable
-        missing = load_litellm().validate_environment(litellm_name(self._settings))["missing_keys"]
-        return " or ".join(name for name in missing if name.endswith("_API_KEY")) or None
 
     @cached_property
     def _sampling(self) -> dict[str, Any]:
@@ -170,10 +163,11 @@ class HostedModel:
             for name, value in asked.items()
             if translate(**asked) != translate(**{**asked, name: None})
         }
-        return {
-            **sent,
-            "max_tokens": self._parameters.get("max_tokens") or self._parameters["max_completion_tokens"],
-        }
+        return {**sent, "max_tokens": self._max_tokens}
+
+    @property
+    def _max_tokens(self) -> int:
+        return int(self._parameters.get("max_completion_tokens") or self._parameters["max_tokens"])
 
     @cached_property
     def _route(self) -> tuple[str, str]:

@@ -47,7 +47,7 @@ def _encode_message(message: Message) -> dict[str, Any]:
 def decode_choice(choice: dict[str, Any]) -> tuple[Message, Literal["stop", "length", "refusal"]]:
     reply = choice["message"]
     calls = reply.get("tool_calls") or []
-    refusal = (reply.get("provider_specific_fields") or {}).get("refusal")
+    refusal = reply.get("refusal")
     message = Message(
         "assistant",
         reply.get("content") or refusal or "",
@@ -65,7 +65,9 @@ def decode_choice(choice: dict[str, Any]) -> tuple[Message, Literal["stop", "len
 
 
 def _provider_fields(reply: dict[str, Any], calls: list[dict[str, Any]]) -> dict[str, Any]:
-    fields = {name: reply[name] for name in _REASONING_FIELDS if reply.get(name)}
+    specific = {name: value for name, value in (reply.get("provider_specific_fields") or {}).items() if value}
+    kept = reply | {"provider_specific_fields": specific}
+    fields = {name: kept[name] for name in _REASONING_FIELDS if kept.get(name)}
     extras = {
         call["id"]: {name: call[name] for name in call.keys() - {"id", "type", "function", "index"}}
         for call in calls

@@ -43,7 +43,10 @@ class Checkpoint:
         for name in _REQUIRED_FILES:
             if not (folder / name).is_file():
                 raise self.unavailable(f"no {name}; name a folder or a hub model in Hugging Face's layout")
-        config = read_json(folder / "config.json")
+        try:
+            config = read_json(folder / "config.json")
+        except ValueError as error:
+            raise self.unavailable(f"its config.json is damaged: {error}") from error
         rotary = config.get("rope_scaling") or config.get("rope_parameters") or {}
         unusual = ("attention_bias", "mlp_bias", "quantization_config")
         is_plain = rotary.get("rope_type", rotary.get("type", "default")) == "default" and not any(
@@ -99,6 +102,8 @@ class Checkpoint:
 
     def _fetch(self, *patterns: str) -> Path:
         if self._is_folder:
+            if not self._folder.is_dir():
+                raise self.unavailable("no such folder")
             return self._folder
         try:
             return Path(snapshot_download(self._source, allow_patterns=list(patterns)))

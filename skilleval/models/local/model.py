@@ -5,6 +5,7 @@ from concurrent.futures import Future, wait
 from typing import TypeVar
 
 from jinja2 import TemplateError
+from msgspec import Struct, ValidationError, convert
 from msgspec.structs import asdict
 
 from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage
@@ -13,13 +14,17 @@ from skilleval.models.local.checkpoint import Checkpoint
 from skilleval.models.local.engine import Engine, Sampling
 from skilleval.models.local.prompting import ChatFormat, Prompt
 from skilleval.models.retries import TransientError, with_retries
-from skilleval.project.settings import ModelSettings
+from skilleval.project.settings import Count, ModelSettings, Share
 from skilleval.scheduling.jobs import JobError, Meter
 
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
-_DEFAULT_PARAMS = {"top_k": 50, "top_p": 1.0}
+
+
+class _ExtraParams(Struct, frozen=True, forbid_unknown_fields=True):
+    top_k: Count = 50
+    top_p: Share = 1.0
 
 
 class LocalModel:
@@ -32,8 +37,10 @@ class LocalModel:
     def why_unavailable(self) -> str | None:
         if self._settings.tools:
             return f'{self._settings.name}: has no tools; remove "tools" from its model_settings'
-        if unknown := self._settings.extra_params.keys() - _DEFAULT_PARAMS:
-            return f"{self._settings.name}: its extra_params take only top_k and top_p, not {min(unknown)}"
+        try:
+            convert(self._settings.extra_params, _ExtraParams)
+        except ValidationError as error:
+            return f"{self._settings.name}: its extra_params take only top_k and top_p: {error}"
         return None
 
     def context_size(self) -> int | None:
@@ -89,9 +96,8 @@ class LocalModel:
                 f"{context:,}; shorten the skill or the case's files, or run a larger model",
             )
         max_tokens = min(settings.max_tokens, context - len(prompt)) if context else settings.max_tokens
-        return Sampling(
-            max_tokens, settings.temperature or 0.0, **{**_DEFAULT_PARAMS, **settings.extra_params}
-        )
+        extra = convert(settings.extra_params, _ExtraParams)
+        return Sampling(max_tokens, settings.temperature or 0.0, extra.top_k, extra.top_p)
 
     def _load(self) -> None:
         try:

@@ -1,0 +1,38 @@
+"""Which key a hosted model is called with."""
+
+import os
+
+from skilleval.models.catalogue import litellm_name, load_litellm, route
+from skilleval.project.settings import ModelSettings
+
+
+def why_no_access(settings: ModelSettings) -> str | None:
+    name, variable = settings.name, settings.api_key_env
+    if variable and not os.environ.get(variable, "").strip():
+        return f"{name}: no key; set {variable}"
+    if route(settings) is None:
+        return f"{name}: unknown model; write it as provider/model, such as openai/{name.split('/')[-1]}"
+    if not (variable or settings.api_base) and (missing := _missing_variable(settings)):
+        return f"{name}: no key; set {missing}"
+    return None
+
+
+def api_key(settings: ModelSettings) -> str | None:
+    """None leaves litellm to read the provider's usual variable."""
+    if settings.api_key_env:
+        return os.environ[settings.api_key_env].strip()
+    # A server of the user's own may want no key, but litellm will not call it without one.
+    return "none" if _missing_variable(settings) else None
+
+
+def _missing_variable(settings: ModelSettings) -> str | None:
+    """Only `*_API_KEY` counts: Azure, Bedrock and Vertex have ways to sign in that a call alone can test."""
+    provider, _ = route(settings) or ("", "")
+    if provider.startswith("azure"):
+        return None
+    usual = f"{provider.upper()}_API_KEY"
+    if usual in os.environ:
+        # litellm takes an empty key for a key, and CI leaves a secret that is withheld empty.
+        return None if os.environ[usual].strip() else usual
+    missing = load_litellm().validate_environment(litellm_name(settings))["missing_keys"]
+    return " or ".join(name for name in missing if name.endswith("_API_KEY")) or None
