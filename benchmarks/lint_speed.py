@@ -80,10 +80,8 @@ def main() -> int:
             else:
                 write_skill(Path(scratch, f"ledger-{number}"), number)
         walls, cpus = zip(*(time_lint(Path(scratch), arguments.skills) for _ in range(RUNS)), strict=True)
-    wall = statistics.median(walls)
-    print(
-        f"{arguments.skills:,} skills: {wall:.2f} s, {statistics.median(cpus):.2f} s of CPU (median of {RUNS})"
-    )
+    wall, cpu = statistics.median(walls), statistics.median(cpus)
+    print(f"{arguments.skills:,} skills: {wall:.2f} s, {cpu:.2f} s of CPU (median of {RUNS})")
     return int(wall > TARGET_SECONDS_A_THOUSAND * max(arguments.skills / 1000, 1))
 
 

@@ -58,4 +58,5 @@ def compare_assertions(runs: Sequence[RunResult], arm: str, other: str) -> list[
     )
     (passed, graded), (other_passed, other_graded) = zip(*after, strict=True), zip(*before, strict=True)
     chances = drop_probability(passed, graded, other_passed, other_graded).tolist()
-    return [Regression(*key, *rest) for key, *rest in zip(keys, before, after, chances, strict=True)]
+    rows = zip(keys, before, after, chances, strict=True)
+    return [Regression(*key, then, now, chance) for key, then, now, chance in rows]

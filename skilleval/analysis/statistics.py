@@ -50,27 +50,40 @@ class Difference:
 
 
 def varies(arm: Sample, other: Sample) -> Numbers:
-    """Whether any case's result differs between repeats. Where none does, repeats are copies."""
-    return np.asarray((arm.squares + other.squares).sum(axis=-1) > _FLOAT_NOISE)
+    """Whether both arms have repeats, and some result differs between them. If none does, they are copies."""
+    repeated = (arm.runs > 1).any(axis=-1) & (other.runs > 1).any(axis=-1)
+    return np.asarray(repeated & ((arm.squares + other.squares).sum(axis=-1) > _FLOAT_NOISE))
 
 
 def difference(arm: Sample, other: Sample) -> Difference:
     """The delta on these cases, if run again."""
-    deltas = arm.means - other.means
-    freedom = (arm.runs + other.runs - 2).sum(axis=-1) + 1
-    run_variance = ((arm.squares + other.squares).sum(axis=-1) + PSEUDO_VARIANCE) / freedom
-    variance = run_variance * (1 / arm.runs + 1 / other.runs).sum(axis=-1) / deltas.shape[-1] ** 2
     sampled = varies(arm, other)
     # Copies move together, so they make the steps no finer than one repeat does.
     counts = [np.where(sampled[..., None], each.verdicts, each.verdicts / each.runs) for each in (arm, other)]
     continuity = 0.5 / np.minimum(*(count.sum(axis=-1) for count in counts))
-    across = across_cases(deltas, continuity)
+    across = across_cases(arm.means - other.means, continuity)
+    variance, freedom = _within_cases(arm, other)
     return Difference(
         across.delta,
         np.where(sampled, variance, across.variance),
         np.where(sampled, freedom, across.freedom),
         continuity,
     )
+
+
+def _within_cases(*arms: Sample) -> tuple[Numbers, Numbers]:
+    """The delta's variance and degrees of freedom, from how runs differ within a case.
+
+    With equal repeats this is the pooled variance. With unequal ones, pooling would let a steady arm
+    with many runs vouch for a noisy arm with few, so each keeps its own and half of the imagined run.
+    """
+    freedoms = [(arm.runs - 1).sum(axis=-1) + 0.5 for arm in arms]
+    loads = [(1 / arm.runs).sum(axis=-1) / arm.runs.shape[-1] ** 2 for arm in arms]
+    parts = list(zip(arms, loads, freedoms, strict=True))
+    variance = sum(
+        load * (arm.squares.sum(axis=-1) + PSEUDO_VARIANCE / 2) / free for arm, load, free in parts
+    )
+    return np.asarray(variance), np.asarray(sum(loads) ** 2 / sum(load**2 / free for _, load, free in parts))
 
 
 def across_cases(deltas: Numbers, continuity: Numbers) -> Difference:

@@ -74,7 +74,7 @@ def summarise(
         strengths=tuple(strengths(benchmark)),
         weaknesses=tuple(weaknesses(benchmark, preflight)),
         fixes=tuple(fixes(benchmark, preflight)),
-        readiness=readiness(benchmark, preflight, labelled),
+        readiness=None if provenance.imported else readiness(benchmark, preflight, labelled),
         change=change_since(previous, benchmark) if previous else None,
         notes=write_notes(benchmark, skill_files),
     )

@@ -84,7 +84,8 @@ def read_foreign_results(folder: Path) -> ForeignResults:
     # Templates leave placeholders such as <model-name> behind.
     model = metadata.executor_model if re.match(r"[^<]", metadata.executor_model or "") else None
     blank = RunResult("", model or UNKNOWN_MODEL, "", 1, finished_at=metadata.timestamp or "")
-    runs, prompts = [], {}
+    runs: list[RunResult] = []
+    prompts = {}
     for case_folder in _subfolders(folder / "runs" if (folder / "runs").is_dir() else folder):
         if case_runs := list(_case_runs(case_folder, replace(blank, case=case_folder.name))):
             runs += _with_common_texts(case_runs)

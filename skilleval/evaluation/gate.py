@@ -128,7 +128,7 @@ def _baseline_check(benchmark: Benchmark, confirmation: Confirmation | None) -> 
         return _drop_check("baseline", "no skill", confirmation)
     if benchmark.delta is None or not benchmark.interval or not benchmark.evidence or benchmark.score is None:
         outcome: Outcome = "incomplete" if benchmark.status == "incomplete" else "skipped"
-        return GateCheck("baseline", outcome, f"{benchmark.status}: {benchmark.cause}")
+        return GateCheck("baseline", outcome, benchmark.cause or benchmark.status)
     found = Contrast(benchmark.delta, benchmark.interval, benchmark.evidence)
     return _drop_check("baseline", "no skill", Confirmation(found))
 

@@ -1,6 +1,7 @@
 """Advice on a skill, with nothing changed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import msgspec
 import yaml
@@ -55,8 +56,8 @@ def write_brief(assignment: Assignment, skill_path: str, ablation: Ablation | No
 
 
 def _proposed(assignment: Assignment) -> Iterator[Change]:
-    """The improvement model's first step, untried."""
-    for search in searches_for(assignment, own_exam(assignment)):
+    """The improvement model's first step, untried, whatever the score."""
+    for search in searches_for(replace(assignment, force=True), own_exam(assignment)):
         for edit in search.first_edits():
             section = (
                 _DESCRIPTION if search.layer.name == "activation" else _section_of(edit, assignment.skill)

@@ -49,12 +49,17 @@ class Search:
                 return
 
     def first_edits(self) -> tuple[Edit, ...]:
-        """What the improvement model would try first, unchecked and unrun."""
+        """What the improvement model would try first, unrun and of any size."""
         if not self.proposer:
             return ()
         spent = self._spent()
         strategy = choose(self.dossier.strategies, self._causes, {*spent, ABLATION.name})
-        return self.proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, ()).edits
+        edits = self.proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, ()).edits
+        try:
+            self.honesty.check(self.best, apply_edits(self.best, edits))
+        except Refusal:
+            return ()
+        return edits
 
     @property
     def _causes(self) -> list[str]:

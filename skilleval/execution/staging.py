@@ -20,6 +20,7 @@ TEMPORARY_FOLDER = "/tmp"
 WORK_ALIASES = ("/mnt/user-data/uploads", "/mnt/user-data/outputs")
 
 _FOLDER_PLACEHOLDER = re.compile(r"\{\{?baseDir\}\}?|\$\{CLAUDE_SKILL_DIR\}|\$CLAUDE_SKILL_DIR\b")
+_WORD = r"[^\s\"'`;|&<>()=]+"
 _ARGUMENTS_PLACEHOLDER = re.compile(r"\$ARGUMENTS\b(?!\[)|\$\{ARGUMENTS\}")
 
 
@@ -68,15 +69,36 @@ def fingerprints(files: Sequence[File]) -> list[tuple[str, str, bool]]:
     return sorted((file.path, file.digest, file.executable) for file in files)
 
 
-def files_named(command: str, paths: Sequence[str], folder: str) -> list[str]:
-    """Those of a folder's files that a shell command reads or runs. With no folder, by relative path."""
-    words = re.findall(r"(>\s*)?([^\s\"'`;|&<>()=]+)", command)
-    named = {normpath(word) for redirection, word in words if not redirection}
-    if folder in named:
-        named |= {join(folder, word) for word in named}
-    patterns = [word for word in named if "*" in word and word.startswith(folder or "/")]
+def own_relative_paths(staged: Sequence[File]) -> list[str]:
+    """The staged files that a relative path may mean. A README.md that the skill never names is not one."""
+    body = staged[0].content if staged else b""
+    return [file.path for file in staged if "/" in file.path or file.path.encode(errors="replace") in body]
+
+
+def borrowed_by(command: str, paths: Sequence[str]) -> list[str]:
+    """Those of the skill's relative paths that a command reads or runs, and cannot mean to create."""
+    if f"{SKILL_FOLDER}/" in command:
+        return []
+    created = {normpath(word) for word in re.findall(rf"(?:>|\btee |\btouch |\s-o )\s*({_WORD})", command)}
+    return _named(_words(command) - created, paths, "")
+
+
+def opened_by(command: str, paths: Sequence[str]) -> list[str]:
+    """Those of the skill's files that a command names through the skill's folder."""
+    words = _words(command)
+    if SKILL_FOLDER in words:
+        words |= {join(SKILL_FOLDER, word) for word in words}
+    return _named(words, paths, SKILL_FOLDER)
+
+
+def _words(command: str) -> set[str]:
+    return set(map(normpath, re.findall(_WORD, command)))
+
+
+def _named(words: set[str], paths: Sequence[str], folder: str) -> list[str]:
+    patterns = [word for word in words if "*" in word and word.startswith(SKILL_FOLDER)]
     return [
         path
         for path in paths
-        if (full := join(folder, path)) in named or any(fnmatchcase(full, pattern) for pattern in patterns)
+        if (full := join(folder, path)) in words or any(fnmatchcase(full, pattern) for pattern in patterns)
     ]

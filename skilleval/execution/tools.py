@@ -4,6 +4,7 @@ import re
 import stat
 from collections.abc import Callable
 from pathlib import Path
+from posixpath import normpath
 
 import msgspec
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from msgspec.structs import replace
 from skilleval.execution.folders import place, printable, walk
 from skilleval.execution.obstacles import NO_SANDBOX, missing_tool
 from skilleval.execution.records import Obstacle, RunSpec
-from skilleval.execution.staging import SKILL_FOLDER, locate_skill
+from skilleval.execution.staging import SKILL_FOLDER, locate_skill, own_relative_paths
 from skilleval.execution.workbench import Workbench
 from skilleval.models.chat import Message, Tool, ToolCall
 from skilleval.project.files import File
@@ -152,7 +153,9 @@ class Toolbox:
     def _existing(self, path: str) -> Path:
         """A relative path that the work folder lacks may be one of the skill's own."""
         path = locate_skill(path)
-        for candidate in (path, f"{SKILL_FOLDER}/{path}") if self.spec.skill else (path,):
+        own = own_relative_paths(self.bench.skill_files)
+        is_the_skills = any(f"{file}/".startswith(f"{normpath(path)}/") for file in ("SKILL.md", *own))
+        for candidate in (path, f"{SKILL_FOLDER}/{path}") if self.spec.skill and is_the_skills else (path,):
             mount, relative = self.bench.locate(candidate)
             if (mount.source / relative).exists():
                 return mount.source / relative

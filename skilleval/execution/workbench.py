@@ -22,8 +22,10 @@ from skilleval.execution.staging import (
     TEMPORARY_FOLDER,
     WORK_ALIASES,
     WORK_FOLDER,
-    files_named,
+    borrowed_by,
     locate_skill,
+    opened_by,
+    own_relative_paths,
     with_bare_names,
 )
 from skilleval.project.files import File
@@ -97,8 +99,8 @@ class Workbench(ExitStack):
     def shell_near_skill(self, command: str, seconds: float) -> tuple[CommandResult, list[str]]:
         """Run a command in which the skill's placeholders and relative paths work, and list what it named."""
         command, paths = locate_skill(command), [file.path for file in self.skill_files]
-        with self._linked(files_named(command, paths, "")) as linked:
-            return self.shell(command, seconds), [*linked, *files_named(command, paths, SKILL_FOLDER)]
+        with self._linked(borrowed_by(command, own_relative_paths(self.skill_files))) as linked:
+            return self.shell(command, seconds), [*linked, *opened_by(command, paths)]
 
     def obstacles_in(self, command: str, output: str, exit_code: int) -> list[Obstacle]:
         given = [*self.inputs, *self.skill_files]

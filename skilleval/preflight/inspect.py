@@ -1,6 +1,7 @@
 """Pre-flight: all that can be said of a skill and its suite before any model is called."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from skilleval.preflight.claims import check_claims
@@ -30,6 +31,7 @@ FLAGS = (
 )
 """A skill has a flag when it has a finding of that rule."""
 _LEVELS = ("error", "warning", "info")
+_MOST_OF_A_RULE = 25
 
 
 def run_preflight(
@@ -72,7 +74,7 @@ def run_preflight(
         assertions=suite.written_assertions,
         trigger_queries=len(suite.trigger_queries),
         flags=tuple(flag for flag in FLAGS if flag in rules),
-        findings=tuple(sorted(findings, key=lambda finding: _LEVELS.index(finding.level))),
+        findings=tuple(sorted(_abridged(findings), key=lambda finding: _LEVELS.index(finding.level))),
         tokens=_token_budget(skill),
         skill_type=kind,
         type_reason=kind_reason,
@@ -89,6 +91,16 @@ def run_preflight(
 
 def invalid_preflight(path: str, name: str, cause: str) -> Preflight:
     return Preflight(path=path, name=name, findings=(Finding("error", "invalid", cause),), invalid=cause)
+
+
+def _abridged(findings: Sequence[Finding]) -> Iterator[Finding]:
+    by_rule: dict[tuple[str, str], list[Finding]] = defaultdict(list)
+    for finding in findings:
+        by_rule[finding.level, finding.rule].append(finding)
+    for alike in by_rule.values():
+        yield from alike[:_MOST_OF_A_RULE]
+        if rest := alike[_MOST_OF_A_RULE:]:
+            yield Finding(rest[0].level, rest[0].rule, f"and {len(rest):,} more like these", rest[0].file)
 
 
 def _token_budget(skill: Skill) -> TokenBudget:

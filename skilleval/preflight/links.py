@@ -34,8 +34,11 @@ def check_links(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
             path = posixpath.normpath(written.replace("\\", "/"))
             if not (_NOT_A_FILE.search(written) or path in present or is_eval_file(path)):
                 (outside if path.startswith("..") else missing).setdefault(path, line.number)
+    by_name = {posixpath.basename(file.path).lower(): file.path for file in skill.files} if missing else {}
     for path, number in missing.items():
-        message = f"{quoted(path)} is not in the skill; {_cure(path, skill)}"
+        namesake = by_name.get(posixpath.basename(path).lower())
+        cure = f'did you mean "{namesake}"?' if namesake else "add the file or remove the link"
+        message = f"{quoted(path)} is not in the skill; {cure}"
         yield Finding("warning", "broken-link", message, skill.file_name, number)
     if outside:
         path, number = next(iter(outside.items()))
@@ -76,12 +79,4 @@ def _targets(line: Line, present: set[str]) -> Iterator[str]:
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt()
-
-
-def _cure(path: str, skill: Skill) -> str:
-    name = posixpath.basename(path).lower()
-    namesake = next(
-        (file.path for file in skill.files if posixpath.basename(file.path).lower() == name), None
-    )
-    return f'did you mean "{namesake}"?' if namesake else "add the file or remove the link"
+    return MarkdownIt(options_update={"maxNesting": 3})

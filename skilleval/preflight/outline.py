@@ -8,7 +8,8 @@ from skilleval.skills.skill import Skill
 from skilleval.suites.values import excerpt
 
 SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd"})
-# Rules look at a line's start only, so that no pattern can be made to crawl over a huge one.
+# Both are beyond any real skill, and keep a stranger's from making the rules crawl.
+_LONGEST_BODY = 320_000
 _LONGEST_LINE = 2000
 # Fences are found here and not by the Markdown parser, which would take most of a lint's time.
 _FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*([^\s{,:]*)")
@@ -39,7 +40,7 @@ def outline(skill: Skill) -> list[Line]:
     lines = []
     heading = paragraph = previous = fence = language = ""
     block = 0
-    for number, whole in enumerate(skill.body.split("\n"), skill.header.count("\n") + 1):
+    for number, whole in enumerate(skill.body[:_LONGEST_BODY].split("\n"), skill.header.count("\n") + 1):
         text = whole[:_LONGEST_LINE].rstrip()
         found = _FENCE.match(text) if "```" in text or "~~~" in text else None
         lowered = text.lower()

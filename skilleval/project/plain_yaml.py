@@ -26,7 +26,7 @@ class _Loader(yaml.CSafeLoader):
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         None: [(_TAG + name, re.compile(rf"(?:{form})\Z")) for name, form in _PLAIN_SCALARS.items()]
     }
-    yaml_constructors: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+    yaml_constructors: ClassVar[dict[Any, Any]] = {
         tag: constructor
         for tag, constructor in yaml.CSafeLoader.yaml_constructors.items()
         if tag is None or tag.removeprefix(_TAG) in ("null", "bool", "int", "float", "str", "seq", "map")
@@ -68,7 +68,9 @@ def _explained(text: str, shown_as: str) -> Iterator[None]:
     try:
         yield
     except yaml.MarkedYAMLError as error:
-        raise _explain(error, text, shown_as) from error
+        # Some builds of libyaml stop at a depth of their own, while still reading ahead.
+        is_too_deep = "nesting depth" in (error.problem or "")
+        raise (too_deep(shown_as) if is_too_deep else _explain(error, text, shown_as)) from error
     except (yaml.YAMLError, ValueError, LookupError) as error:
         raise MalformedError(shown_as, None, f"not valid YAML: {str(error).splitlines()[0]}") from error
 
@@ -83,8 +85,10 @@ def _enforce_limits(text: str, shown_as: str, max_bytes: int) -> None:
     for event in events:
         if isinstance(event, yaml.ScalarEvent):
             size += len(event.value) + 1
-            anchors[event.anchor] = (len(event.value) + 1, 0)
-        elif isinstance(event, yaml.CollectionStartEvent):
+            if event.anchor:
+                anchors[event.anchor] = (len(event.value) + 1, 0)
+            continue
+        if isinstance(event, yaml.CollectionStartEvent):
             # An alias inside its own anchor never ends.
             anchors[event.anchor] = (max_bytes + 1, 0)
             opened.append((event.anchor, size))

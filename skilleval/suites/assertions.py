@@ -103,7 +103,7 @@ def _require_prose(written: dict[str, Any], place: Place) -> str:
 
 def _label(kind: str, params: dict[str, Any]) -> str:
     if kind == "expression":
-        subject = params["passes_when"].strip()
+        subject = str(params["passes_when"])
     else:
         shown = ("values", "tools", "pattern", "patterns", "command", "limit")
         terms = [term for field in shown for term in as_list(params.get(field))]

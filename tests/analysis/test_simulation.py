@@ -1,18 +1,19 @@
-"""A small run of benchmarks/simulation.py, and proof that it simulates what the product does."""
+"""A small run of benchmarks/simulation, and proof that it simulates what the product does."""
 
 import numpy as np
 import pytest
 
-from benchmarks import simulation
+from benchmarks.simulation.figures import figures
+from benchmarks.simulation.trials import Setting, grid, simulate
 from skilleval.analysis.benchmark import Provenance
 from skilleval.analysis.stopping import is_settled, look_level, looks
 from tests.analysis.made_runs import benchmark_of, paired
 
 
 def test_the_error_rates_hold():
-    settings = list(simulation.grid((2, 10), (1, 4), (0.1, 0.5)))
-    figures = list(simulation.figures(settings, (1, 3), trials=400))
-    assert [figure for figure in figures if not figure.met] == []
+    settings = list(grid((2, 10), (1, 4), (0.1, 0.5)))
+    found = list(figures(settings, (1, 3), trials=400))
+    assert [figure for figure in found if not figure.met] == []
 
 
 def runs_of(trials, trial, repeats):
@@ -25,8 +26,8 @@ def runs_of(trials, trial, repeats):
 
 @pytest.mark.parametrize("deterministic", [False, True])
 def test_the_simulation_stops_and_concludes_as_the_product_does(deterministic):
-    setting = simulation.Setting(5, 4, 0.4, 0.25, deterministic=deterministic)
-    trials = simulation.simulate(np.random.default_rng(2), setting, 10)
+    setting = Setting(5, 4, 0.4, 0.25, deterministic=deterministic)
+    trials = simulate(np.random.default_rng(2), setting, 10)
     found, used = trials.sequential()
     for trial in range(10):
         stop = next((look for look in looks(12) if is_settled(runs_of(trials, trial, look))), 12)
@@ -38,10 +39,8 @@ def test_the_simulation_stops_and_concludes_as_the_product_does(deterministic):
 
 def test_verdicts_rarely_flip_on_identical_inputs():
     random = np.random.default_rng(3)
-    clear, idle = (simulation.Setting(10, 4, 0.4, gain) for gain in (0.4, 0.0))
+    clear, idle = (Setting(10, 4, 0.4, gain) for gain in (0.4, 0.0))
     for setting in (clear, idle):
-        first, second = (
-            simulation.simulate(random, setting, 2000, 3).difference(3).sign(0.05) for _ in range(2)
-        )
+        first, second = (simulate(random, setting, 2000, 3).difference(3).sign(0.05) for _ in range(2))
         assert (first != second).mean() < 0.09
         assert (first * second < 0).mean() < 0.002

@@ -96,3 +96,11 @@ def test_wilson_and_kappa():
     table = [(True, True)] * 20 + [(True, False)] * 5 + [(False, True)] * 10 + [(False, False)] * 15
     assert kappa(table) == 0.4
     assert kappa([(True, True)] * 3) is None
+
+
+def test_a_steady_arm_with_many_runs_does_not_vouch_for_a_noisy_one_with_few():
+    def width(steady_repeats):
+        low, high = contrast(paired([" ".join(["0"] * steady_repeats)] * 10, ["1 0"] * 10), *ARMS).interval
+        return high - low
+
+    assert width(12) >= width(2)

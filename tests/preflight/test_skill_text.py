@@ -105,6 +105,11 @@ def test_claims(body, flagged):
     assert inspect(body).flags == (("unsubstantiated-claims",) if flagged else ())
 
 
+def test_a_flood_of_one_finding_is_abridged():
+    found = findings(inspect("".join(f"[a](gone-{number}.md)\n" for number in range(40))), "broken-link")
+    assert (len(found), found[-1].message) == (26, "and 15 more like these")
+
+
 def test_a_claim_in_the_description_counts():
     assert inspect(description="Debug 10x faster. Use when a test fails.").flags == (
         "unsubstantiated-claims",

@@ -1,108 +1,17 @@
-"""How often the verdicts are wrong, on simulated skills whose true effect is known.
+"""The rates that are measured, each with its target."""
 
-    python benchmarks/simulation.py [--trials N]
-
-It draws pass-or-fail verdicts and hands them to the product's own statistics, thousands of
-evaluations at a time. It exits 1 if a target is missed.
-"""
-
-import argparse
-import itertools
-import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import ndtr, ndtri
 
+from benchmarks.simulation.trials import MAX_REPEATS, Setting, Trials, draw, simulate
 from skilleval.analysis.contrast import LEVEL
-from skilleval.analysis.regressions import CONFIRMING_REPEATS, REGRESSION_LEVEL
-from skilleval.analysis.statistics import Difference, Sample, difference, drop_probability, pooled
-from skilleval.analysis.stopping import look_level, looks
-from skilleval.analysis.suspicion import is_suspect_mean, is_suspect_rate
+from skilleval.analysis.regressions import CONFIRMING_REPEATS
+from skilleval.analysis.statistics import across_cases, pooled
+from skilleval.analysis.stopping import look_level
 
 SEED = 5
-MAX_REPEATS = 12
-
-
-@dataclass(frozen=True)
-class Setting:
-    cases: int
-    assertions: int
-    base: float
-    gain: float = 0.0
-    correlation: float = 0.3
-    """Between the latent normal scores of one run's assertions."""
-    spread: float = 0.0
-    """How much cases differ in difficulty: a standard deviation on the probit scale."""
-    deterministic: bool = False
-    """Every repeat is a copy of the first, while the arms are still drawn apart."""
-
-    def chances(self, gain: float) -> np.ndarray:
-        offsets = self.spread * ndtri((np.arange(self.cases) + 0.5) / self.cases)
-        return ndtr(ndtri(self.base + gain) + offsets)
-
-    @property
-    def true_delta(self) -> float:
-        return float((self.chances(self.gain) - self.chances(0)).mean())
-
-
-def draw(random: np.random.Generator, setting: Setting, gain: float, trials: int, repeats: int) -> np.ndarray:
-    """Verdicts by repeat, assertion, trial and case."""
-    drawn = 1 if setting.deterministic else repeats
-    scores = random.standard_normal((drawn, setting.assertions, trials, setting.cases), dtype=np.float32)
-    scores *= (1 - setting.correlation) ** 0.5
-    scores += setting.correlation**0.5 * random.standard_normal((drawn, 1, *scores.shape[2:]), np.float32)
-    verdicts = scores < ndtri(setting.chances(gain)).astype(np.float32)
-    return np.broadcast_to(verdicts, (repeats, *verdicts.shape[1:]))
-
-
-class Trials:
-    """Two arms, of which any first few repeats can be looked at."""
-
-    def __init__(self, arm: np.ndarray, other: np.ndarray) -> None:
-        self.verdicts = (arm, other)
-        self._rates = [verdicts.sum(axis=1, dtype=np.uint8) / verdicts.shape[1] for verdicts in self.verdicts]
-
-    def difference(self, repeats: int) -> Difference:
-        runs = np.full(self._rates[0].shape[-1], repeats)
-        verdicts = runs * self.verdicts[0].shape[1]
-        seen = [rates[:repeats] for rates in self._rates]
-        return difference(*(Sample(each.mean(0), each.var(0) * repeats, runs, verdicts) for each in seen))
-
-    def sequential(self, max_repeats: int = MAX_REPEATS) -> tuple[Difference, np.ndarray]:
-        """The difference where `repeats=auto` stops, and the repeats that it used."""
-        steps = looks(max_repeats)
-        found = [self.difference(repeats) for repeats in steps]
-        settled = np.array([each.sign(look_level(n)) != 0 for n, each in zip(steps, found, strict=True)])
-        settled[-1] = True
-        stop = settled.argmax(axis=0)
-        fields = zip(*(vars(each).values() for each in found), strict=True)
-        return Difference(*(np.choose(stop, field) for field in fields)), np.array(steps)[stop]
-
-    def gate(self, repeats: int = 3) -> tuple[np.ndarray, np.ndarray]:
-        """Whether `gate against=` fails the first arm, and the share of cases that it runs again."""
-        whole_suite = is_suspect_mean(self.difference(repeats))
-        suspects = is_suspect_rate(*(each[:repeats].mean(0) for each in self.verdicts)).any(axis=0)
-        rechecked = suspects | whole_suite[:, None]
-        counts = np.arange(CONFIRMING_REPEATS + 1)
-        table = drop_probability(counts[:, None], CONFIRMING_REPEATS, counts, CONFIRMING_REPEATS)
-        chances = table[*(each[:CONFIRMING_REPEATS].sum(0) for each in self.verdicts)]
-        regressed = (chances * chances[:, 0].size < REGRESSION_LEVEL).any(axis=0) & rechecked
-        hurts = whole_suite & (self.difference(CONFIRMING_REPEATS).sign(LEVEL) < 0)
-        return hurts | regressed.any(axis=-1), rechecked.mean(axis=-1)
-
-
-def simulate(
-    random: np.random.Generator, setting: Setting, trials: int, repeats: int = MAX_REPEATS
-) -> Trials:
-    return Trials(*(draw(random, setting, gain, trials, repeats) for gain in (setting.gain, 0.0)))
-
-
-def grid(cases: Sequence[int], assertions: Sequence[int], bases: Sequence[float]) -> Iterator[Setting]:
-    kinds = [(0.0, 0.0, False), (0.3, 0.0, False), (0.8, 0.0, False), (0.3, 1.0, False), (0.3, 0.0, True)]
-    for size, base, kind in itertools.product(itertools.product(cases, assertions), bases, kinds):
-        yield Setting(*size, base, 0.0, *kind)
 
 
 @dataclass(frozen=True)
@@ -172,6 +81,22 @@ def other_null_rates(random: np.random.Generator, trials: int) -> Iterator[Figur
     yield Figure("False verdicts, three models pooled, repeats=auto", auto.mean(), most=most)
 
 
+def other_coverage(random: np.random.Generator, trials: int) -> Iterator[Figure]:
+    uneven, wider = [], []
+    for cases in (3, 10, 30):
+        drawn = simulate(random, Setting(cases, 4, 0.5, 0.47), trials)
+        for found in (drawn.difference(12, 1), drawn.difference(12, 3)):
+            uneven.append((np.abs(found.delta - 0.47) > found.half_width(LEVEL)).mean())
+        # Every evaluation draws new cases, on which the skill gains or loses up to 0.5 and on average nothing.
+        chances = random.random((trials, cases))
+        arm, other = (random.random((3, 4, trials, cases)) < chance for chance in (chances, 0.5))
+        own = Trials(arm, other).difference(3)
+        across = across_cases(arm.mean((0, 1)) - other.mean((0, 1)), own.continuity)
+        wider.append((np.abs(own.delta) > across.half_width(LEVEL)).mean())
+    yield Figure("Intervals that miss the truth, with unequal repeats: worst", max(uneven), most=0.07)
+    yield Figure("Intervals for other prompts that miss the truth: worst", max(wider), most=0.07)
+
+
 def power(random: np.random.Generator, trials: int) -> Iterator[Figure]:
     ten = simulate(random, Setting(10, 4, 0.4, 0.3), trials).difference(3)
     yield Figure("A gain of 0.30 found: 10 cases, 3 repeats", (ten.sign(LEVEL) > 0).mean(), least=0.85)
@@ -220,23 +145,6 @@ def figures(settings: Sequence[Setting], repeats: Sequence[int], trials: int) ->
     random = np.random.default_rng(SEED)
     yield from error_rates(random, settings, repeats, trials)
     yield from other_null_rates(random, 5 * trials)
+    yield from other_coverage(random, 5 * trials)
     yield from power(random, 10 * trials)
     yield from gate_rates(random, settings, trials)
-
-
-def main() -> int:
-    parser = argparse.ArgumentParser(description="Measure the error rates of skilleval's verdicts.")
-    parser.add_argument("--trials", type=int, default=2000, help="evaluations for each setting")
-    settings = list(grid((2, 3, 5, 10, 30), (1, 2, 4, 6), (0.1, 0.3, 0.5, 0.7, 0.9)))
-    missed = False
-    for figure in figures(settings, (1, 2, 3, 5, 10), parser.parse_args().trials):
-        print(
-            f"{figure.value:7.2%}  {'ok    ' if figure.met else 'MISSED'}  {figure.name}  {figure.where}",
-            flush=True,
-        )
-        missed |= not figure.met
-    return int(missed)
-
-
-if __name__ == "__main__":
-    sys.exit(main())

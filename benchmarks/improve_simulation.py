@@ -1,0 +1,78 @@
+"""How often the improvement loop reports a gain, for edits of known worth.
+
+It drives `skilleval.evolution.improve` whole. Only the models are simulated.
+
+    python -m benchmarks.improve_simulation [--trials 400] [--cases 10]
+"""
+
+import argparse
+import math
+import random
+import re
+from itertools import count
+
+from skilleval.analysis.proportions import wilson
+from skilleval.evolution.held_out import split_cases
+from skilleval.evolution.improve import improve
+from skilleval.skills.reader import parse_skill
+from skilleval.suites.reader import parse_suite
+from tests.support.simulated import SimulatedModels, make_assignment
+
+WORDS = ("alpha", "bravo", "charlie", "delta")
+CORRELATION = 0.3
+SKILL = parse_skill("---\nname: demo\ndescription: Answers. Use when asked.\n---\nAnswer well.\n", "demo")
+# What each round's edit adds to the pass rate, on train and on held-out cases. Later rounds add nothing.
+SCENARIOS = {
+    "worthless edits": [],
+    "an edit worth 0.30 on train cases only": [(0.3, 0.0)],
+    "an edit worth 0.30": [(0.3, 0.3)],
+    "an edit worth 0.30, after a worthless one": [(0.0, 0.0), (0.3, 0.3)],
+    "an edit worth 0.15": [(0.15, 0.15)],
+}
+
+
+def noisy_answer(chance, generator):
+    """Each word with this chance. Any two share one draw 30% of the time, and so correlate at 0.3."""
+    shared = generator.random()
+    draws = [shared if generator.random() < math.sqrt(CORRELATION) else generator.random() for _ in WORDS]
+    return " ".join(word for word, draw in zip(WORDS, draws, strict=True) if draw < chance) or "nothing"
+
+
+def reports_a_gain(worths, seed, case_count=10):
+    generator, rounds = random.Random(f"{worths} {seed}"), count()
+    checks = [{"type": "contains", "value": word} for word in WORDS]
+    cases = [{"prompt": f"Question {number}", "assertions": checks} for number in range(case_count)]
+    suite = parse_suite({"evals": cases}, "the simulation")
+    held_out = {case.prompt for case in split_cases(suite.cases).held_out}
+    baseline = {case.prompt: generator.uniform(0.25, 0.5) for case in suite.cases}
+
+    def answer(spec):
+        applied = map(int, re.findall(r"Rule (\d+)", spec.skill.body if spec.skill else ""))
+        effect = sum(worths[rule][spec.prompt in held_out] for rule in applied if rule < len(worths))
+        return noisy_answer(baseline[spec.prompt] + 0.1 * bool(spec.skill) + effect, generator)
+
+    def improver(_):
+        rule = next(rounds)
+        return {
+            "strategy": f"idea-{rule}",
+            "edits": [{"op": "add", "new": f"Rule {rule}.", "reason": "why not"}],
+        }
+
+    result = improve(make_assignment(SKILL, suite, SimulatedModels(answer, improver)))
+    return any(found.result == "gain" for found in result.improvement.confirmations)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--trials", type=int, default=400)
+    parser.add_argument("--cases", type=int, default=10)
+    arguments = parser.parse_args()
+    print("| The improvement model offers | Reported as a gain | 95% interval |\n|---|--:|---|")
+    for name, worths in SCENARIOS.items():
+        gains = sum(reports_a_gain(worths, seed, arguments.cases) for seed in range(arguments.trials))
+        low, high = wilson(gains, arguments.trials)
+        print(f"| {name} | {gains / arguments.trials:.1%} | {low:.1%} to {high:.1%} |", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,65 @@
+"""Running one case against a scripted model, with no scheduler."""
+
+import pytest
+
+from skilleval.execution.records import Environment
+from skilleval.execution.runs import run_job
+from skilleval.execution.sandbox import sandbox_name
+from skilleval.project.files import File
+from skilleval.project.settings import Grants, Limits
+from skilleval.skills.skill import Skill
+from skilleval.suites.suite import Case
+from tests.support.harness import scripted_model
+from tests.support.meter import RecordingMeter
+from tests.support.server import call
+
+needs_sandbox = pytest.mark.skipif(not sandbox_name(Environment()), reason="bubblewrap does not work here")
+
+SKILL = Skill(
+    "greeter",
+    "Greets people.",
+    "Greet in the house style.",
+    "---\nname: greeter\ndescription: Greets people.\n---\n",
+    (File("references/style.md", b"Say ahoy."), File("scripts/greet.py", b"print('ahoy')")),
+)
+CASE = Case("1", "Greet me.")
+
+
+def limited(**limits):
+    return Environment(limits=Limits(**limits))
+
+
+def granted(**grants):
+    return Environment(grants=Grants(**grants))
+
+
+def bash(command):
+    return call("bash", command=command)
+
+
+def in_turn(*replies):
+    """A script that gives these replies, one for each turn of a run, and then says "Done."."""
+
+    def script(request):
+        turn = sum(bool(message.get("tool_calls")) for message in request.messages)
+        return replies[turn] if turn < len(replies) else "Done."
+
+    return script
+
+
+def perform(model, case=CASE, skill=None, environment=None, meter=None):
+    job = run_job(model, case, skill, 1, environment or Environment())
+    return job.perform(job.keys, meter or RecordingMeter())[job.keys[0]]
+
+
+def play(server, *replies, tools=True, **run):
+    server.script = in_turn(*replies)
+    return perform(scripted_model(server, tools=tools), **run)
+
+
+def results(record):
+    return [step.result for step in record.steps]
+
+
+def written(record):
+    return {file.path: file.content for file in record.files}

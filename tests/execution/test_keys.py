@@ -1,0 +1,124 @@
+"""A changed key throws away what users paid for. A key that misses a change serves a wrong result."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from msgspec.structs import replace
+
+from skilleval.execution.agent import ONE_TURN_VERSION, TOOL_LOOP_VERSION, opening_messages
+from skilleval.execution.listing import Listing
+from skilleval.execution.programs.executor import PROGRAMS, RECIPE_VERSION
+from skilleval.execution.records import Environment
+from skilleval.execution.runs import run_job
+from skilleval.execution.tools import TOOLS, USER_IS_AWAY
+from skilleval.execution.triggers import LOAD_SKILL, TRIGGER_VERSION, TriggerJob
+from skilleval.project.files import File, digest_value
+from skilleval.project.settings import Grants, Limits, ModelSettings
+from skilleval.project.templates import render_prompt
+from skilleval.suites.suite import Assertion, Case, Turn
+from tests.execution.support import SKILL
+
+AGENT = ModelSettings(name="openai/model")
+ONE_TURN = replace(AGENT, tools=False)
+PROGRAM = ModelSettings(name="command/mine", command=("my-agent", "--fast"))
+# "none" needs no probe, so these keys are the same on every machine.
+ENVIRONMENT = Environment(sandbox="none")
+FILES = (File("a.csv", b"1"), File("b.bin", b"\0"))
+CASE = Case("1", "Greet me.", files=FILES, history=(Turn("user", "Hi."), Turn("assistant", "Hello.")))
+LISTINGS = (Listing("a", "alpha", "First."), Listing("b", "beta", "Second."))
+
+
+def job(model=AGENT, case=CASE, skill=SKILL, repeat=1, environment=ENVIRONMENT):
+    return run_job(model, case, skill, repeat, environment)
+
+
+def trigger_job(model=AGENT):
+    return TriggerJob(model, LISTINGS, "Greet me.", 1, ENVIRONMENT)
+
+
+def test_keys_are_pinned():
+    jobs = [job(), job(skill=None), job(ONE_TURN), job(PROGRAM), trigger_job(), trigger_job(ONE_TURN)]
+    assert [job.keys[0][:16] for job in jobs] == [
+        "4e757232605b0ea8",
+        "dd9328656a8a27c9",
+        "797a864967ac1bd2",
+        "7b3e08390457d78f",
+        "1982e5128a93289c",
+        "2ee3ec663ec1ad41",
+    ]
+
+
+def test_what_a_model_is_told_changes_only_with_its_version():
+    """If this fails, raise the version in the code as well as the digest here."""
+    recipes = {
+        name: vars(program.invocation(replace(AGENT, name=f"{name}/p/m"), ENVIRONMENT, ""))
+        for name, program in PROGRAMS.items()
+    }
+    skills = (SKILL, replace(SKILL, files=()), None)
+    told = {
+        TOOL_LOOP_VERSION: [TOOLS, USER_IS_AWAY, [opening_messages(job(skill=s).spec) for s in skills]],
+        ONE_TURN_VERSION: [opening_messages(job(ONE_TURN, skill=skill).spec) for skill in skills],
+        TRIGGER_VERSION: [LOAD_SKILL, [trigger_job(model).opening_messages() for model in (AGENT, ONE_TURN)]],
+        f"programs/{RECIPE_VERSION}": [
+            recipes,
+            render_prompt("skilleval.execution", "program.md.j2", spec=job().spec),
+        ],
+    }
+    assert {version: digest_value(text)[:12] for version, text in told.items()} == {
+        "agent/1": "11cb191a1630",
+        "one-turn/1": "e886127977ac",
+        "programs/1": "8b245018ddd1",
+        "trigger/1": "8bf08d138ccf",
+    }
+
+
+EVERY_MODEL, WITH_TOOLS = (AGENT, ONE_TURN, PROGRAM), (AGENT, PROGRAM)
+CHANGES = [
+    ("case", {"prompt": "Other."}, EVERY_MODEL),
+    ("case", {"history": ()}, EVERY_MODEL),
+    ("case", {"files": (FILES[0], File("b.bin", b"\0\0"))}, EVERY_MODEL),
+    ("case", {"replies": ("Yes.",)}, WITH_TOOLS),
+    ("case", {"setup": "git init"}, WITH_TOOLS),
+    ("case", {"id": "2", "split": "train", "files": FILES[::-1]}, ()),
+    ("case", {"assertions": (Assertion("Is kind."),), "expected_output": "Hi."}, ()),
+    ("skill", {"body": "Other."}, EVERY_MODEL),
+    ("skill", {"files": (SKILL.files[0], File("scripts/greet.py", b""))}, WITH_TOOLS),
+    ("skill", {"description": "Other.", "header": "---\ndescription: Other.\n---\n"}, (PROGRAM,)),
+    ("model", {"temperature": 0.1}, EVERY_MODEL),
+    ("model", {"api_base": "http://127.0.0.1:1"}, EVERY_MODEL),
+    ("model", {"command": ("my-agent",)}, (PROGRAM,)),
+    ("model", {"concurrency": 2, "weight": 3.0, "input_usd_per_mtok": 1.0, "timeout_seconds": 5.0}, ()),
+    ("environment", {"limits": Limits(max_turns=5)}, WITH_TOOLS),
+    ("environment", {"grants": Grants(network=True)}, WITH_TOOLS),
+    ("environment", {"grants": Grants(paths=("/opt/tool",))}, WITH_TOOLS),
+    ("environment", {"fetched": True, "sandbox_image": "unused"}, ()),
+]
+
+
+@pytest.mark.parametrize(("part", "change", "affected"), CHANGES)
+def test_a_key_changes_with_what_the_model_could_see_and_nothing_else(part, change, affected):
+    def is_affected(model):
+        before = {"model": model, "case": CASE, "skill": SKILL, "environment": ENVIRONMENT}
+        return job(**before).keys != job(**{**before, part: replace(before[part], **change)}).keys
+
+    assert tuple(filter(is_affected, EVERY_MODEL)) == affected
+
+
+def test_repeats_and_arms_have_keys_of_their_own():
+    jobs = [job(), job(repeat=2), job(skill=None), job(skill=replace(SKILL, body="", files=()))]
+    assert len({job.keys for job in jobs}) == 4
+
+
+def test_a_programs_key_follows_its_script_and_not_where_that_is(tmp_path):
+    def key(name, code):
+        Path(tmp_path, name).write_text(code, encoding="utf-8")
+        return job(replace(PROGRAM, command=("python3", str(tmp_path / name)))).keys
+
+    assert key("here.py", "print(1)") == key("there.py", "print(1)") != key("edited.py", "print(2)")
+
+
+def test_planning_a_run_imports_nothing_heavy():
+    code = "import sys, skilleval.execution.runs; print({'litellm', 'jinja2', 'httpx'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8") == "set()\n"
