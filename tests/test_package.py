@@ -22,7 +22,9 @@ def run(*command, folder, **options):
 
 
 def copy_source(folder):
-    shutil.copytree(REPOSITORY / "skilleval", folder / "skilleval", ignore=shutil.ignore_patterns("__pycache__"))
+    shutil.copytree(
+        REPOSITORY / "skilleval", folder / "skilleval", ignore=shutil.ignore_patterns("__pycache__")
+    )
     for name in ("pyproject.toml", "README.md", ".gitignore"):
         shutil.copy(REPOSITORY / name, folder)
     return folder

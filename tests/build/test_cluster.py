@@ -13,13 +13,24 @@ distributed = pytest.importorskip("distributed")
 
 def start_worker(address, folder):
     folder.mkdir()
-    flags = ["--no-nanny", "--no-dashboard", "--nthreads", "4", "--host", "127.0.0.1", "--local-directory", folder]
+    flags = [
+        "--no-nanny",
+        "--no-dashboard",
+        "--nthreads",
+        "4",
+        "--host",
+        "127.0.0.1",
+        "--local-directory",
+        folder,
+    ]
     command = [sys.executable, "-m", "distributed.cli.dask_worker", address, *flags]
     environment = os.environ | {"SCRIPTED_KEY": f"key-of-{folder.name}"}
     return subprocess.Popen(command, cwd=folder, env=environment, stderr=subprocess.DEVNULL)
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_build(project, server, tmp_path, monkeypatch):
+def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_build(
+    project, server, tmp_path, monkeypatch
+):
     with_skills(project, "alpha", "beta").build()
     remote = with_skills(ScriptedProject(tmp_path / "remote", server), "alpha", "beta")
     monkeypatch.delenv("SCRIPTED_KEY")
@@ -43,7 +54,10 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_build(project
             for worker in workers:
                 worker.kill()
                 worker.wait()
-    assert {request.headers["authorization"] for request in requests} == {"Bearer key-of-first", "Bearer key-of-second"}
+    assert {request.headers["authorization"] for request in requests} == {
+        "Bearer key-of-first",
+        "Bearer key-of-second",
+    }
     assert scores(remote) == scores(project)
 
 

@@ -21,7 +21,11 @@ def test_init_names_the_local_model_whatever_keys_are_set_and_overwrites_nothing
     assert project.skilleval("init", "new").code == 0
     assert project.json("new/evals/models.json")["execution_models"] == [LOCAL_MODEL]
     assert project.text("new/knowledge/lessons.md") == "Mine."
-    assert project.text("new/.gitignore").splitlines()[:3] == ["*.log", "# skilleval's results", "/workspaces/"]
+    assert project.text("new/.gitignore").splitlines()[:3] == [
+        "*.log",
+        "# skilleval's results",
+        "/workspaces/",
+    ]
     before = project.snapshot()
     assert project.skilleval("init", "new", "--model", MODEL).code == 0
     assert project.snapshot() == before
@@ -39,7 +43,17 @@ def bare_skill(project, monkeypatch):
 
 
 def evaluate(project, *words):
-    return project.skilleval("eval", *words[:1], "--model", MODEL, "--judge", "openai/judge", "--api-base", project.server.url, *words[1:])
+    return project.skilleval(
+        "eval",
+        *words[:1],
+        "--model",
+        MODEL,
+        "--judge",
+        "openai/judge",
+        "--api-base",
+        project.server.url,
+        *words[1:],
+    )
 
 
 def test_eval_needs_no_project_and_pays_once(bare_skill):

@@ -8,7 +8,18 @@ from skilleval.suites.reader import parse_suite
 
 HEADER = "---\nname: notes\ndescription: Writes notes. Use when asked for a note.\n---\n"
 WORDS = ("apple", "birch", "cedar", "dune")
-TOPICS = "harbours comets violins glaciers orchards lanterns marshes turbines falcons quarries".split()
+TOPICS = [
+    "harbours",
+    "comets",
+    "violins",
+    "glaciers",
+    "orchards",
+    "lanterns",
+    "marshes",
+    "turbines",
+    "falcons",
+    "quarries",
+]
 
 
 def skill_of(body, header=HEADER, files=()):

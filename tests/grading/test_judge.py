@@ -31,7 +31,9 @@ def judge(server, tmp_path):
 
 
 def reply(*rulings):
-    return {"expectations": [{"text": "", "evidence": "Seen.", "quote": "", "passed": True} | r for r in rulings]}
+    return {
+        "expectations": [{"text": "", "evidence": "Seen.", "quote": "", "passed": True} | r for r in rulings]
+    }
 
 
 def test_a_fenced_reply_with_chatter_and_a_loosely_copied_quote_is_read(judge):
@@ -48,7 +50,9 @@ def test_no_evidence_is_no_pass(judge):
     assert judge([reply({"evidence": " "})])[0].passed is False
 
 
-@pytest.mark.parametrize("bad", ["I think it passes.", reply({}, {}), reply({"passed": None}), reply({"passed": "maybe"})])
+@pytest.mark.parametrize(
+    "bad", ["I think it passes.", reply({}, {}), reply({"passed": None}), reply({"passed": "maybe"})]
+)
 def test_an_unreadable_reply_is_asked_again(judge, bad):
     assert judge([bad, reply({})])[0].passed is True
 
@@ -78,12 +82,24 @@ def test_a_blocked_assertion_is_neither_passed_nor_failed(judge):
 
 
 def test_files_and_trace_are_shown_and_cut_to_the_context_with_a_mark(judge, server):
-    messages = (Message("assistant", tool_calls=(ToolCall("1", "bash", "make"),)), Message("tool", "built", tool_call_id="1"))
+    messages = (
+        Message("assistant", tool_calls=(ToolCall("1", "bash", "make"),)),
+        Message("tool", "built", tool_call_id="1"),
+    )
     files = (File("out/long.txt", b"START" + b"x " * 90_000 + b"END"), File("logo.png", b"\x89PNG\0"))
     judge([reply({})], record=RunRecord("Done.", messages, files=files), context_tokens=4000, max_tokens=500)
     shown = server.take()[0].text
     assert len(shown) < 12_000
-    for piece in ("Done.", "out/long.txt", "START", "characters cut", "END", "[binary, 5 bytes]", "bash make", "built"):
+    for piece in (
+        "Done.",
+        "out/long.txt",
+        "START",
+        "characters cut",
+        "END",
+        "[binary, 5 bytes]",
+        "bash make",
+        "built",
+    ):
         assert piece in shown
 
 
