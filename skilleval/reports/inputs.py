@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark, Row
 from skilleval.analysis.improvement import Ablation, Improvement
@@ -33,12 +34,21 @@ class ReportInputs(Struct, frozen=True, kw_only=True):
     """By iteration, oldest first."""
 
 
+def current_improvement(workspace: Workspace) -> Improvement | None:
+    """The last attempt at improving the skill, unless the skill has changed since."""
+    improvement = read_optional(workspace.improvement, Improvement)
+    benchmark = read_optional(workspace.benchmark, Benchmark) if improvement else None
+    if improvement and benchmark and improvement.skill_fingerprint == benchmark.provenance.skill_fingerprint:
+        return improvement
+    return None
+
+
 def load_report_inputs(workspace: Workspace, version: str) -> ReportInputs:
     """The benchmark, and whichever other results exist, but for those about another text of the skill."""
     benchmark = read_record(workspace.benchmark, Benchmark)
     current, fingerprint = benchmark.provenance.iteration, benchmark.provenance.skill_fingerprint
     ablation = read_optional(workspace.ablation, Ablation)
-    improvement = read_optional(workspace.improvement, Improvement)
+    improvement = current_improvement(workspace)
     numbers = workspace.iterations()
     earlier = {
         number: read_optional(workspace.iteration(number) / "benchmark.json", Row)
@@ -46,14 +56,14 @@ def load_report_inputs(workspace: Workspace, version: str) -> ReportInputs:
     }
     return ReportInputs(
         version=version,
-        benchmark=benchmark,
+        benchmark=replace(benchmark, flags=benchmark.flags + improvement.flags) if improvement else benchmark,
         iteration_folder=workspace.iteration(current),
         preflight=read_optional(workspace.preflight, Preflight),
         triggers=read_optional(workspace.trigger, TriggerReport),
         comparison=read_optional(workspace.comparison, Comparison),
         calibration=read_optional(workspace.calibration, Calibration),
         ablation=ablation if ablation and ablation.skill_fingerprint == fingerprint else None,
-        improvement=improvement if improvement and improvement.skill_fingerprint == fingerprint else None,
+        improvement=improvement,
         feedback=read_feedback(map(workspace.feedback, numbers)),
         earlier={number: row for number, row in earlier.items() if row},
     )

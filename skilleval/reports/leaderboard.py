@@ -29,7 +29,7 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
 
 
 def write_leaderboard(project: Project, rows: Sequence[Row], version: str) -> list[Path]:
-    """Write it from ranked rows, and remove the pages and badges of other skills. Returns the main files."""
+    """Write it from ranked rows, and remove other skills' pages and badges. Returns the files written."""
     folder = project.leaderboard
     page, data, table = folder / "index.html", folder / "leaderboard.json", folder / "leaderboard.csv"
     current = {folder / path(row) for row in rows for path in (report_path, badge_path)}
@@ -40,7 +40,7 @@ def write_leaderboard(project: Project, rows: Sequence[Row], version: str) -> li
     write_record(data, Leaderboard(engine_version=version, skills=tuple(rows)))
     write_file(table, _csv(rows))
     write_file(page, render_leaderboard(rows, version))
-    return [page, data, table]
+    return [page, data, table, *(folder / badge_path(row) for row in rows)]
 
 
 def _badge(row: Row) -> str:

@@ -29,7 +29,7 @@ def badge_text(site, path):
 
 
 def test_json_and_csv_hold_every_row_in_order(site):
-    _, data, table = write_leaderboard(site, ROWS, VERSION)
+    _, data, table, *_ = write_leaderboard(site, ROWS, VERSION)
     document = json.loads(data.read_bytes())
     lines = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
     assert document["format"] == 1

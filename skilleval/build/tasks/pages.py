@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from skilleval.analysis.benchmark import Benchmark, Row
+from msgspec.structs import replace
+
+from skilleval.analysis.benchmark import Row
 from skilleval.build.outlines import Outline
 from skilleval.build.rules import Done, Rule
 from skilleval.build.session import Session
@@ -27,27 +29,18 @@ def rules(session: Session) -> Iterator[Rule]:
         "leaderboard",
         None,
         partial(_leaderboard, session),
-        targets=[project.leaderboard / "index.html", project.leaderboard / "leaderboard.json"],
+        targets=[
+            project.leaderboard / name for name in ("index.html", "leaderboard.json", "leaderboard.csv")
+        ],
         needs=[outline.workspace.benchmark for outline in session.outlines],
         after=["card"],
         config=config,
     )
 
 
-def _is_improved(outline: Outline) -> bool:
-    """Whether there is an improved variant of the skill as it is now."""
-    from skilleval.analysis.improvement import Improvement
-
-    workspace = outline.workspace
-    improvement = read_optional(workspace.improvement, Improvement)
-    if not (improvement and workspace.improved.benchmark.is_file()):
-        return False
-    benchmark = read_optional(workspace.benchmark, Benchmark)
-    return bool(benchmark and benchmark.provenance.skill_fingerprint == improvement.skill_fingerprint)
-
-
 def _card(session: Session, outline: Outline, _: Scheduler) -> Done:
     from skilleval.reports.card import render_card
+    from skilleval.reports.improvement import render_comparison_card
     from skilleval.reports.inputs import load_report_inputs
     from skilleval.reports.skill_page import render_report
 
@@ -61,18 +54,24 @@ def _card(session: Session, outline: Outline, _: Scheduler) -> Done:
     watch += map(workspace.feedback, workspace.iterations())
     if workspace.trigger.is_file():
         watch.append(workspace.trigger)
-    if _is_improved(outline):
+    if inputs.improvement and workspace.improved.benchmark.is_file():
+        card = project.card(outline.slug, session.version, improved=True)
         page = project.report(outline.slug, improved=True)
+        write_file(card, render_comparison_card(inputs.improvement, session.version))
         write_file(page, render_report(load_report_inputs(workspace.improved, session.version)))
-        watch += [page, workspace.improved.benchmark]
+        watch += [card, page, workspace.improved.benchmark]
     return Done(watch=watch)
 
 
 def _rows(session: Session, outline: Outline) -> Iterator[Row]:
+    from skilleval.reports.inputs import current_improvement
+
     problem, _ = session.problems.get(f"benchmark:{outline.slug}", (None, 0))
     row = read_optional(outline.workspace.benchmark, Row)
-    yield row or Row(slug=outline.slug, name=outline.facts.name, status="incomplete", cause=problem)
-    if _is_improved(outline) and (improved := read_optional(outline.workspace.improved.benchmark, Row)):
+    row = row or Row(slug=outline.slug, name=outline.facts.name, status="incomplete", cause=problem)
+    improvement = current_improvement(outline.workspace)
+    yield replace(row, flags=row.flags + improvement.flags) if improvement else row
+    if improvement and (improved := read_optional(outline.workspace.improved.benchmark, Row)):
         yield improved
 
 
