@@ -7,9 +7,9 @@ import threading
 from collections.abc import Iterable, Iterator
 from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, NoReturn
 
-from doit.exceptions import InvalidDodoFile, TaskFailed
+from doit.exceptions import TaskFailed
 from doit.globals import Globals
 from doit.task import Task
 
@@ -20,6 +20,7 @@ from skilleval.build.session import Session
 from skilleval.build.supervision import Supervisor
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.secrets import redact
+from skilleval.project.terminal import warn
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,12 @@ _NO_ROOM_TO_WRITE = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EROFS)
 _UNCAPTURED = {"capture": False}
 
 
+def refuse(mistake: str) -> NoReturn:
+    """Left to doit, bad input would exit with 3, which here means incomplete."""
+    warn(f"error: {mistake}")
+    raise SystemExit(ExitCode.INVALID)
+
+
 class Pass:
     def __init__(self, session: Session, supervisor: Supervisor | None = None) -> None:
         self.session = session
@@ -58,7 +65,7 @@ class Pass:
             for module in (import_module(f"skilleval.build.tasks.{name}") for name in TASK_MODULES):
                 self._add(module.DOCS, module.rules(self.session))
         except UserError as error:
-            raise InvalidDodoFile(str(error)) from error
+            refuse(str(error))
         yield from self.tasks.values()
 
     def _add(self, docs: dict[str, str], rules: Iterable[Rule]) -> None:

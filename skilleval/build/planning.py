@@ -177,6 +177,8 @@ def make_plan(current: Pass, rules: Sequence[Rule]) -> list[SkillPlan]:
 
 def refusal(session: Session, plans: Sequence[SkillPlan]) -> str | None:
     """Why this plan must not start. With no budget, it counts toward the session's limit."""
+    if session.options.unlimited:
+        return None
     if session.settings.max_cost_usd is None:
         session.planned_usd += sum(plan.usd for plan in plans)
         if session.planned_usd <= UNBUDGETED_LIMIT_USD:
@@ -189,7 +191,7 @@ def refusal(session: Session, plans: Sequence[SkillPlan]) -> str | None:
     models = {item.model.name: item.model for plan in plans for item in plan.items}
     for model in models.values():
         if model.is_program:
-            return f"{model.name} makes its own calls, so a budget cannot be enforced; drop one of them"
+            return f"{model.name} makes its own calls, so a budget cannot be enforced; use budget=unlimited"
         if not price_of(model):
             return (
                 f"the price of {model.name} is unknown, so a budget cannot be kept; set its "

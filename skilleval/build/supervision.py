@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, NoReturn
 
 from filelock import FileLock, Timeout
@@ -63,15 +64,17 @@ class Supervisor:
             self._join_cluster(address)
 
     def _join_cluster(self, address: str) -> None:
+        if not find_spec("distributed"):
+            self.abort("scheduler= needs Dask: pip install distributed", ExitCode.INVALID)
         from skilleval.scheduling.cluster import Cluster
 
-        if self._session.settings.max_cost_usd is not None:
-            self.abort("a budget cannot be enforced on a cluster; drop one", ExitCode.INVALID)
         try:
             self._session.dispatcher.performer = cluster = Cluster(address)
         except UserError as error:
             self.abort(str(error), ExitCode.INVALID)
         self._cleanup.callback(cluster.close)
+        if not cluster.has_workers():
+            warn(f"Waiting for a worker to join {address}.")
 
     def start_purchases(self, current: "Pass", rules: Sequence[Rule]) -> None:
         """Plan these rules' calls, and start them in the background unless the plan is refused."""

@@ -18,6 +18,7 @@ COMMANDS = {
     "diff": ("diff", "compare two reports, and fail on a regression"),
     "import": ("import_workspace", "turn another tool's results into a card"),
     "review": ("review", "give feedback on a skill's runs in the browser"),
+    "schema": ("schema", "print the JSON Schema of one of skilleval's files"),
     "gc": ("gc", "show or remove stored results that nothing refers to"),
 }
 

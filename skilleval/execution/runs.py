@@ -12,10 +12,11 @@ from skilleval.execution.agent import BuiltInAgent
 from skilleval.execution.programs.executor import PROGRAMS, ProgramExecutor
 from skilleval.execution.records import Environment, Executor, RunRecord, RunSpec
 from skilleval.execution.staging import fingerprints
-from skilleval.models.chat import estimate_tokens, model_identity
+from skilleval.models.chat import model_identity
 from skilleval.project.files import File, digest_value
 from skilleval.project.secrets import MASK, secret_values
 from skilleval.project.settings import ModelSettings
+from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import Estimate, JobKind, Meter
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case

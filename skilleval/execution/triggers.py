@@ -12,11 +12,12 @@ from skilleval.execution.programs.executor import ProgramExecutor
 from skilleval.execution.records import Environment
 from skilleval.execution.runs import executor_for
 from skilleval.execution.tools import ToolError, arguments_of, text_tool
-from skilleval.models.chat import ChatRequest, Message, ToolCall, Usage, estimate_tokens, model_identity
+from skilleval.models.chat import ChatRequest, Message, ToolCall, Usage, model_identity
 from skilleval.models.providers import model_for
 from skilleval.project.files import digest_value
 from skilleval.project.settings import ModelSettings
 from skilleval.project.templates import render_prompt
+from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter
 
 # In the key of every trigger run. Raise it when the prompt or the tool changes.

@@ -84,8 +84,3 @@ def model_identity(model: ModelSettings) -> dict[str, Any]:
         # Only Ollama is sent the context size. Elsewhere it is a fact about the model.
         "context_tokens": model.context_tokens if model.provider.startswith("ollama") else None,
     }
-
-
-def estimate_tokens(text: str) -> int:
-    """About four bytes a token, which errs little in any script."""
-    return len(text.encode(errors="replace")) // 4 + 1

@@ -44,7 +44,12 @@ class Options(Struct, frozen=True):
         }
         if self.model:
             settings = settings.running_on(self.model)
-        return replace(settings, **{name: value for name, value in given.items() if value is not None})
+        settings = replace(settings, **{name: value for name, value in given.items() if value is not None})
+        return replace(settings, max_cost_usd=None) if self.unlimited else settings
+
+    @property
+    def unlimited(self) -> bool:
+        return self.budget == math.inf
 
 
 def _switch(text: str) -> bool:
@@ -67,12 +72,14 @@ def _repeats(text: str) -> int | str:
 
 
 def _dollars(text: str) -> float:
+    if text == "unlimited":
+        return math.inf
     try:
         amount = float(text.removeprefix("$"))
     except ValueError:
         amount = math.nan
     if not 0 <= amount < math.inf:
-        raise ValueError("an amount in US dollars, such as 5 or 0.50")
+        raise ValueError("an amount in US dollars, such as 5 or 0.50, or unlimited")
     return amount
 
 

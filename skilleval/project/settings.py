@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from skilleval.project.documents import read_document
 from skilleval.project.errors import UserError
-from skilleval.project.paths import Project
+from skilleval.project.paths import Project, model_slug
 from skilleval.project.records import FORMAT
 from skilleval.project.validation import validated
 
@@ -165,6 +165,10 @@ def read_settings(project: Project) -> Settings:
     settings = validated(read_document(project.settings_file, shown), Settings, shown)
     if not (settings.execution_models or settings.default_execution_model):
         raise UserError(f'{shown}: no model to run on; add "execution_models": ["{LOCAL_MODEL}"]')
+    folders: dict[str, str] = {}
+    for name in settings.models_to_run:
+        if (first := folders.setdefault(model_slug(name), name)) != name:
+            raise UserError(f'{shown}: "{first}" and "{name}" would share a folder; run them one at a time')
     for name in settings.model_settings:
         settings.model(name)
     return settings

@@ -1,50 +1,109 @@
-"""Performing jobs on a Dask cluster. Jobs carry their files, and workers use their own keys."""
+"""Performing jobs on a Dask cluster. Jobs carry their files, and workers use their own keys.
 
-import threading
+A worker asks the build before each model call, so one budget and one pace hold across the cluster.
+"""
+
+import time
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass
+
+from distributed import Client, Queue, get_client
 
 from skilleval.project.errors import UserError
-from skilleval.scheduling.budget import Budget
-from skilleval.scheduling.jobs import Failure, Job, JobError
-from skilleval.scheduling.lanes import Pace
-from skilleval.scheduling.performing import JobMeter, Results, perform
+from skilleval.scheduling.jobs import Failure, Job, JobError, Meter, Receipt
+from skilleval.scheduling.performing import INTERRUPTED, Results, perform
 
 _CONNECT_SECONDS = 10
+_PATIENCE_SECONDS = 2
 
 
-def _perform_on_worker(job: Job, keys: Sequence[str], attempts: int) -> tuple[Results, float | None, float]:
-    """The results, their cost, and how long the provider still wants a pause."""
-    meter = JobMeter(attempts, Budget(), Pace(job.model.requests_per_minute), threading.Event())
-    return perform(job, keys, meter), meter.cost_usd, meter.pace.seconds_left()
+@dataclass
+class _RelayedMeter:
+    """A `Meter` on a worker. `_answer` is its other end."""
+
+    task: str
+    """Also the name of the queue to the build."""
+    max_attempts: int
+
+    @contextmanager
+    def call(self, reserve_usd: float | None) -> Iterator[Receipt]:
+        if refusal := self._ask(reserve_usd):
+            raise JobError(refusal.kind, refusal.message)
+        receipt = Receipt()
+        try:
+            yield receipt
+        finally:
+            self._tell("paid", receipt.cost_usd)
+
+    def pause(self, seconds: float) -> None:
+        self._tell("pause", seconds)
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def _tell(self, *message: object) -> None:
+        with closing(Queue(self.task)) as to_the_build:
+            to_the_build.put(message)
+
+    def _ask(self, reserve_usd: float | None) -> Failure | None:
+        with closing(Queue()) as answers:
+            self._tell("call", reserve_usd, answers.name)
+            while True:
+                with suppress(TimeoutError):
+                    refusal = answers.get(timeout=_PATIENCE_SECONDS)
+                    return Failure(*refusal) if refusal else None
+                if not any(self.task in tasks for tasks in get_client().processing().values()):
+                    return INTERRUPTED
 
 
 class Cluster:
-    """A `Performer`. Dask reschedules the job of a worker that dies."""
+    """A `Performer`. Dask gives the job of a worker that dies to another."""
 
     def __init__(self, address: str) -> None:
-        try:
-            from distributed import Client
-        except ImportError as error:
-            raise UserError("scheduler= needs Dask: pip install distributed") from error
         try:
             self._client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
         except (OSError, ValueError) as error:
             raise UserError(f"scheduler={address}: no Dask scheduler answers there") from error
 
-    def __call__(self, job: Job, keys: Sequence[str], meter: JobMeter) -> Results:
+    def has_workers(self) -> bool:
+        return bool(self._client.nthreads())
+
+    def __call__(self, job: Job, keys: Sequence[str], meter: Meter) -> Results:
+        task = f"{job.kind}-{uuid.uuid4().hex}"
         try:
-            with meter.call(None) as receipt:
-                name = f"{job.kind}-{uuid.uuid4().hex}"
-                future = self._client.submit(_perform_on_worker, job, keys, meter.max_attempts, key=name)
-                results: Results
-                results, receipt.cost_usd, pause = future.result()
-        except JobError as error:
-            return Failure(error.kind, error.message)
+            with closing(Queue(task, self._client)) as messages:
+                relayed = _RelayedMeter(task, meter.max_attempts)
+                future = self._client.submit(perform, job, keys, relayed, key=task)
+                future.add_done_callback(lambda _: messages.put(["ended"]))
+                self._answer(messages, meter)
+            results: Results = future.result()
         except Exception as error:
             return Failure("outage", f"the cluster lost this job: {type(error).__name__}: {error}")
-        meter.pause(pause)
         return results
+
+    def _answer(self, messages: Queue, meter: Meter) -> None:
+        """A call that is never reported paid, because its worker died, spends its reserve."""
+        receipt = Receipt()
+        with ExitStack() as open_call:
+            while True:
+                match messages.get():
+                    case ["call", reserve_usd, answers_name]:
+                        open_call.close()
+                        with closing(Queue(answers_name, self._client)) as answers:
+                            try:
+                                receipt = open_call.enter_context(meter.call(reserve_usd))
+                                answers.put([])
+                            except JobError as error:
+                                answers.put([error.kind, error.message])
+                    case ["paid", cost_usd]:
+                        receipt.cost_usd = cost_usd
+                        open_call.close()
+                    case ["pause", seconds]:
+                        meter.pause(seconds)
+                    case _:
+                        return
 
     def close(self) -> None:
         self._client.close(timeout=1)

@@ -10,7 +10,7 @@ import msgspec
 
 from skilleval.project.secrets import redact
 from skilleval.scheduling.budget import Budget
-from skilleval.scheduling.jobs import Failure, Job, JobError, Receipt
+from skilleval.scheduling.jobs import Failure, Job, JobError, Meter, Receipt
 from skilleval.scheduling.lanes import Pace
 
 log = logging.getLogger(__name__)
@@ -48,10 +48,10 @@ class JobMeter:
 
 
 Results = dict[str, bytes] | Failure
-Performer = Callable[[Job, Sequence[str], JobMeter], Results]
+Performer = Callable[[Job, Sequence[str], Meter], Results]
 
 
-def perform(job: Job, keys: Sequence[str], meter: JobMeter) -> Results:
+def perform(job: Job, keys: Sequence[str], meter: Meter) -> Results:
     """The job's results as JSON, by key, with no credential in them."""
     key_names = [job.model.api_key_env]
     try:

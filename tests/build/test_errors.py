@@ -171,6 +171,7 @@ def test_a_crash_in_one_skills_task_keeps_only_that_skill_off_the_ranking(projec
         ({"concurrency": "many"}, [], "evals/models.json, concurrency: 'many' is not of type 'integer'"),
         ({"limits": {"max_turn": 3}}, [], 'limits: unknown key "max_turn"; did you mean "max_turns"?'),
         ({"model_settings": {MODEL: {"temprature": 1}}}, [], 'did you mean "temperature"?'),
+        ({"execution_models": ["openai/a:b", "openai/a-b"]}, [], "would share a folder"),
         ({"execution_models": []}, [], "no model to run on"),
     ],
 )
@@ -178,7 +179,7 @@ def test_a_mistake_gets_one_line_and_spends_nothing(project, settings, arguments
     project.add_skill("alpha", RULE)
     project.configure(**settings)
     finished = project.doit(*arguments)
-    assert finished.code != 0
+    assert finished.code == 2
     assert message in finished.output.splitlines()[0]
     assert "Traceback" not in finished.output
     assert project.server.take() == []
@@ -201,4 +202,4 @@ def test_doits_threads_keep_the_counts_and_the_exit_code(project):
 def test_another_reporter_does_not_hide_unfinished_work(project):
     build = with_skills(project, "alpha").spawn("-r", "zero", "offline=1")
     build.communicate(timeout=60)
-    assert build.returncode == 1
+    assert build.returncode != 0

@@ -75,6 +75,12 @@ def test_a_dear_plan_stops_before_the_first_call_until_a_budget_is_given(project
     assert len(project.build("budget=100")) == 12
 
 
+def test_an_unlimited_budget_lifts_every_refusal(project):
+    project.configure(model_settings={MODEL: {"output_usd_per_mtok": 1e5}}, max_cost_usd=1)
+    project.add_skill("alpha")
+    assert len(project.build("budget=unlimited")) == 12
+
+
 def test_the_plan_learns_prices_from_stored_usage_and_the_build_reports_savings(registry):
     registry.build()
     registry.add_skill("zeta")

@@ -37,7 +37,8 @@ def reply(*rulings):
 
 
 def test_a_fenced_reply_with_chatter_and_a_loosely_copied_quote_is_read(judge):
-    text = 'Sure {ok}:\n```json\n{"expectations": [{"evidence": "E", "quote": "a ripe banana, of", "passed": true}]}\n```'
+    rulings = '{"expectations": [{"evidence": "E", "quote": "a ripe banana, of", "passed": true}]}'
+    text = f"Sure {{ok}}:\n```json\n{rulings}\n```"
     assert judge([text]) == [Verdict(True, "E", quote="a ripe banana, of")]
 
 
@@ -115,4 +116,4 @@ def test_the_key_of_a_verdict_never_changes():
             return job.keys
 
     keys = submit_judging(KeysOnly(), ModelSettings(name="openai/judge"), Attempt(CASE, ANSWER), [FRUIT])
-    assert keys == ("GOLDEN",)
+    assert keys == ("95fe1737f507025135678052db81f4830030c9c0758b7354a4df9bcb369c6ec8",)

@@ -51,7 +51,7 @@ class ChatFormat:
         system = messages[0].content.strip() if messages[0].role == "system" else ""
         system_end = text.find(system) + len(system) if system in text else 0
         shared = sum(end <= system_end for _, end in encoding.offsets[:-1])
-        tokens = [self._tokenizer.id_to_token(number) for number in encoding.ids]
+        tokens = [str(self._tokenizer.id_to_token(number)) for number in encoding.ids]
         return Prompt(tuple(tokens[:shared]), tuple(tokens[shared:]))
 
     def decode(self, ids: list[int]) -> str:
@@ -62,7 +62,7 @@ class ChatFormat:
         for file in folder.glob("*config.json"):
             listed = read_json(file).get("eos_token_id")
             ids.update(listed if isinstance(listed, list) else [listed])
-        return sorted(ids - {None})
+        return sorted(number for number in ids if number is not None)
 
 
 def _token_text(token: Any) -> str:
