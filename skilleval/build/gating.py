@@ -10,7 +10,7 @@ from skilleval.build.outlines import Outline
 from skilleval.build.rules import Done
 from skilleval.build.session import Session
 from skilleval.build.subjects import Subject
-from skilleval.evaluation.confirm import confirm_against
+from skilleval.evaluation.confirm import confirm_against, runs_differ
 from skilleval.evaluation.gate import Edit, SkillGate, gate_report, judge_skill, removed_assertions
 from skilleval.evaluation.harness import Arm
 from skilleval.project.errors import ExitCode
@@ -61,21 +61,25 @@ def _judge(subject: Subject, scheduler: Scheduler) -> SkillGate:
 def _examine_edit(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) -> Edit:
     old_skill, old_suite = subject.old or (None, None)
     removed = removed_assertions(old_suite.cases, subject.suite.cases) if old_suite else ()
-    if benchmark.status != "complete":
+    # Where the environment blocks some assertions, an edit can still break the others.
+    if benchmark.status not in ("complete", "environment-limited") or not benchmark.models:
         return Edit(removed_assertions=removed)
+    models = [model for model in subject.models if model.name in benchmark.models]
     confirm = partial(
         confirm_against,
         subject.skill,
         cases=subject.cases,
-        models=[model for model in subject.models if model.name in benchmark.models],
+        models=models,
         repeats=min(result.repeats for result in benchmark.models.values()),
         harness=subject.harness(scheduler),
     )
-    edited = old_skill is not None and old_skill.fingerprint != subject.skill.fingerprint
+    edited = old_skill and runs_differ(subject.skill, old_skill, subject.cases, models, subject.environment)
+    hurts = benchmark.status == "complete" and benchmark.evidence == "hurts"
     return Edit(
         confirm(Arm(OLD_SKILL, old_skill)) if edited else None,
-        confirm(Arm(WITHOUT_SKILL, None)) if benchmark.evidence == "hurts" else None,
+        confirm(Arm(WITHOUT_SKILL, None)) if hurts else None,
         removed,
+        same_runs=old_skill is not None and not edited,
     )
 
 

@@ -9,6 +9,8 @@ from skilleval.analysis.regressions import CONFIRMING_REPEATS, Regression, find_
 from skilleval.analysis.runs import WITH_SKILL, RunResult
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, Harness
+from skilleval.execution.records import Environment
+from skilleval.execution.runs import run_job
 from skilleval.project.settings import ModelSettings
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
@@ -22,6 +24,17 @@ class Confirmation(Struct, frozen=True):
     rechecked_cases: int = 0
     problem: str | None = None
     """Why some runs have no result. Nothing is concluded then."""
+
+
+def runs_differ(
+    skill: Skill, old: Skill, cases: Sequence[Case], models: Sequence[ModelSettings], environment: Environment
+) -> bool:
+    """Whether any run could tell the two apart. The built-in agent never sees a description."""
+    return any(
+        run_job(model, case, skill, 1, environment).keys != run_job(model, case, old, 1, environment).keys
+        for model in models
+        for case in cases
+    )
 
 
 def confirm_against(

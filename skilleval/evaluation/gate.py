@@ -1,12 +1,14 @@
 """`gate.json`: pass or fail, for CI. A result that is missing is neither."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import Benchmark, Contrast, Row
-from skilleval.analysis.numbers import counted, with_interval
+from skilleval.analysis.conclusions import models_where
+from skilleval.analysis.numbers import counted, listed, with_interval
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
 from skilleval.analysis.score import WORTHWHILE_DELTA
 from skilleval.analysis.triggers import TriggerReport
@@ -18,6 +20,12 @@ from skilleval.project.settings import GateSettings
 from skilleval.suites.suite import Case
 
 Outcome = Literal["passed", "failed", "incomplete", "skipped"]
+WORST_FIRST: dict[Outcome, str] = {
+    "failed": "failed",
+    "incomplete": "incomplete",
+    "skipped": "linted but not measured",
+    "passed": "passed",
+}
 
 
 class GateCheck(Struct, frozen=True):
@@ -30,6 +38,7 @@ class GateCheck(Struct, frozen=True):
 class SkillGate(Struct, frozen=True):
     row: Row
     outcome: Outcome
+    """`skipped` where nothing failed, but the skill could not be set against the baseline."""
     checks: tuple[GateCheck, ...]
     against_old: Contrast | None = None
     removed_assertions: tuple[str, ...] = ()
@@ -51,10 +60,12 @@ class Edit(Struct, frozen=True):
     """What was found by setting a skill against its version at the base ref."""
 
     old_skill: Confirmation | None = None
-    """None for a new skill, or where only the cases changed."""
+    """None for a new skill, or with `same_runs`."""
     baseline: Confirmation | None = None
     """None unless the benchmark said `hurts`."""
     removed_assertions: tuple[str, ...] = ()
+    same_runs: bool = False
+    """Whether both versions give every run the same input, as when only the cases changed."""
 
 
 def judge_skill(
@@ -65,15 +76,18 @@ def judge_skill(
     edit: Edit | None = None,
 ) -> SkillGate:
     edit = edit or Edit()
+    baseline = _baseline_check(benchmark, edit.baseline)
     checks = (
         *_lint_checks(preflight),
-        _baseline_check(benchmark, edit.baseline),
+        baseline,
         *(_old_version_checks(edit.old_skill) if edit.old_skill else ()),
         *_trigger_checks(triggers, settings.min_trigger_accuracy),
         *_score_checks(benchmark, settings.min_score),
     )
     against_old = edit.old_skill.contrast if edit.old_skill else None
     outcome = _worst([check.outcome for check in checks])
+    if outcome == "passed" and baseline.outcome == "skipped":
+        outcome = "skipped"
     notes = tuple(_notes(benchmark, edit))
     return SkillGate(benchmark.row(), outcome, checks, against_old, edit.removed_assertions, notes)
 
@@ -81,12 +95,10 @@ def judge_skill(
 def gate_report(skills: Sequence[SkillGate], against: str | None, unchanged: Sequence[str]) -> GateReport:
     if not skills and not unchanged:
         return GateReport("incomplete", "Gate incomplete: no skill was found.", against=against)
-    outcome = _worst([skill.outcome for skill in skills])
-    tally = [
-        f"{count} {name}"
-        for name in ("failed", "incomplete", "passed")
-        if (count := sum(skill.outcome == name for skill in skills))
-    ]
+    counts = Counter(skill.outcome for skill in skills)
+    # A whole project in which nothing was measured must not look like one in which all is well.
+    outcome = "incomplete" if set(counts) == {"skipped"} and not against else _worst(list(counts))
+    tally = [f"{counts[name]} {words}" for name, words in WORST_FIRST.items() if counts[name]]
     judged = counted(len(skills), "changed skill" if against else "skill")
     detail = f"of {judged}, {', '.join(tally)}" if skills else f"no skill changed since {against}"
     return GateReport(outcome, f"Gate {outcome}: {detail}.", tuple(skills), against, tuple(unchanged))
@@ -127,7 +139,8 @@ def _baseline_check(benchmark: Benchmark, confirmation: Confirmation | None) -> 
     if confirmation:
         return _drop_check("baseline", "no skill", confirmation)
     if benchmark.delta is None or not benchmark.interval or not benchmark.evidence or benchmark.score is None:
-        outcome: Outcome = "incomplete" if benchmark.status == "incomplete" else "skipped"
+        unrunnable = benchmark.status == "no-evals" and benchmark.provenance.skipped_cases
+        outcome: Outcome = "incomplete" if benchmark.status == "incomplete" or unrunnable else "skipped"
         return GateCheck("baseline", outcome, benchmark.cause or benchmark.status)
     found = Contrast(benchmark.delta, benchmark.interval, benchmark.evidence)
     return _drop_check("baseline", "no skill", Confirmation(found))
@@ -177,15 +190,27 @@ def _score_checks(benchmark: Benchmark, least: float | None) -> Iterator[GateChe
 
 
 def _notes(benchmark: Benchmark, edit: Edit) -> Iterator[str]:
-    for model, reason in benchmark.models_skipped.items():
-        if benchmark.status == "complete":
-            yield f"{model} was skipped: {reason}"
+    if benchmark.status == "complete":
+        yield from _left_out(benchmark)
+        if benchmark.evidence != "hurts" and (hurt := models_where(benchmark, "hurts")):
+            yield f"It hurts on {listed(hurt)}, though not over all models."
     rechecked = max((each.rechecked_cases for each in (edit.old_skill, edit.baseline) if each), default=0)
     if rechecked:
         yield f"A suspected drop was checked on {CONFIRMING_REPEATS} repeats of {counted(rechecked, 'case')}."
     found = (edit.old_skill.contrast if edit.old_skill else None) or benchmark
-    if found.evidence == "inconclusive" and found.interval and found.interval[0] < -WORTHWHILE_DELTA:
+    if edit.same_runs:
+        yield "To a run the skill is the same as the old version, so the two were not compared."
+    elif found.evidence == "inconclusive" and found.interval and found.interval[0] < -WORTHWHILE_DELTA:
         yield (
             f"The suite is too small to tell: a drop of up to {-found.interval[0]:.2f} in the pass rate "
             "could have gone unseen. More cases narrow that."
         )
+
+
+def _left_out(benchmark: Benchmark) -> Iterator[str]:
+    for model, reason in benchmark.models_skipped.items():
+        yield f"{model} was skipped: {reason}"
+    if skipped := [case.id for case in benchmark.provenance.skipped_cases]:
+        yield f"Not checked: {counted(len(skipped), 'case')} that could not be run ({listed(skipped)})."
+    if unmeasured := sum(each.pattern is None for each in benchmark.assertions):
+        yield f"Not checked: {counted(unmeasured, 'assertion')} with no verdict in one of the arms."

@@ -1,3 +1,4 @@
+import json
 import os
 import subprocess
 from xml.etree import ElementTree
@@ -36,16 +37,16 @@ def test_findings_fail_their_own_checks_and_stay_text():
 
 
 @pytest.mark.parametrize(
-    ("keyless", "outcome", "code", "arguments"),
+    ("keyless", "outcome", "code"),
     [
-        ("false", "failed", 1, "gate against=origin/main"),
-        ("false", "incomplete", 1, "gate against=origin/main"),
-        ("true", "incomplete", 0, "gate against=origin/main offline=1"),
-        ("true", "failed", 1, "gate against=origin/main offline=1"),
-        ("true", "", 1, "gate against=origin/main offline=1"),
+        ("false", "failed", 1),
+        ("false", "incomplete", 1),
+        ("true", "incomplete", 0),
+        ("true", "failed", 1),
+        ("true", "", 1),
     ],
 )
-def test_the_workflow_forgives_only_what_a_fork_cannot_measure(tmp_path, keyless, outcome, code, arguments):
+def test_the_workflow_forgives_only_what_a_fork_cannot_measure(tmp_path, keyless, outcome, code):
     steps = yaml.safe_load(github_workflow())["jobs"]["evaluate"]["steps"]
     (script,) = [step["run"] for step in steps if step.get("name") == "Build and gate"]
     for name, body in {"doit": 'echo "$@"; exit 1', "jq": f"echo {outcome}"}.items():
@@ -57,4 +58,28 @@ def test_the_workflow_forgives_only_what_a_fork_cannot_measure(tmp_path, keyless
         "AGAINST": "against=origin/main",
     }
     done = subprocess.run(["bash", "-ec", script], env=variables, capture_output=True, encoding="utf-8")
-    assert (done.returncode, done.stdout.splitlines()[0]) == (code, arguments)
+    assert (done.returncode, done.stdout.splitlines()[0]) == (code, "gate against=origin/main")
+
+
+@pytest.mark.parametrize(
+    ("origin", "source"),
+    [
+        (
+            {"url": "https://me:token@example.com/s.git", "vcs_info": {"vcs": "git", "commit_id": "abc"}},
+            "git+https://example.com/s.git@abc",
+        ),
+        ({"url": "https://example.com/s.whl", "archive_info": {}}, "https://example.com/s.whl"),
+        ({"url": "https://example.com/s.whl?token=1", "archive_info": {}}, ""),
+        ({"url": "file:///home/me/skilleval", "dir_info": {"editable": True}}, ""),
+    ],
+)
+def test_the_workflow_installs_from_where_this_copy_came_and_never_by_name(
+    tmp_path, monkeypatch, origin, source
+):
+    (installed := tmp_path / "skilleval-1.dist-info").mkdir()
+    (installed / "direct_url.json").write_text(json.dumps(origin), encoding="utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    workflow = yaml.safe_load(github_workflow())
+    assert workflow["env"] == {"SKILLEVAL_SOURCE": source}
+    installs = [step["run"] for step in workflow["jobs"]["evaluate"]["steps"] if "pip" in step.get("run", "")]
+    assert installs == ['pip install "${SKILLEVAL_SOURCE:?set it at the top of this workflow}"']

@@ -1,9 +1,11 @@
 # Evaluates this repository's skills, and fails a pull request that makes one worse.
-#
-# Set the repository variable SKILLEVAL_SOURCE to where pip finds skilleval, such as
-# git+https://HOST/OWNER/skilleval@TAG. The package of that name on PyPI is another project.
-# Add a secret for each provider that evals/models.json names.
+# Add a secret for each key that evals/models.json needs, and list it under "Build and gate".
 name: skilleval
+
+env:
+  # Where pip finds skilleval, such as git+https://HOST/OWNER/skilleval@TAG. The package of that name
+  # on PyPI is another project. It stands here because a fork's pull request gets no repository variable.
+  SKILLEVAL_SOURCE: ""
 
 on:
   pull_request:
@@ -41,9 +43,7 @@ jobs:
           python-version: "3.12"
 
       - name: Install skilleval
-        env:
-          SOURCE: ${{ vars.SKILLEVAL_SOURCE }}
-        run: pip install "${SOURCE:?set the repository variable SKILLEVAL_SOURCE; see the top of this workflow}"
+        run: pip install "${SKILLEVAL_SOURCE:?set it at the top of this workflow}"
 
       - name: Make sure that the sandbox works
         run: |
@@ -70,11 +70,11 @@ jobs:
           GEMINI_API_KEY: ${{ secrets.GEMINI_API_KEY }}
         run: |
           if [ "$KEYLESS" != true ]; then exec doit gate ${AGAINST:+"$AGAINST"}; fi
-          # With no key, lint, rule cases and stored results still decide. The rest is a warning.
-          doit gate ${AGAINST:+"$AGAINST"} offline=1 || true
+          # With no key, lint, rule cases, stored results and a local model still decide.
+          doit gate ${AGAINST:+"$AGAINST"} || true
           case "$(jq -r .outcome workspaces/gate.json)" in
             passed) ;;
-            incomplete) echo "::warning::The changed skills were linted but not measured: this run has no model key." ;;
+            incomplete) echo "::warning::Some changed skills were linted but not measured: this run has no model key." ;;
             *) exit 1 ;;
           esac
 
