@@ -17,6 +17,16 @@ def wilson(successes: float, total: float) -> Interval:
     return tidy((centre - spread) / (total + _Z_95**2)), tidy((centre + spread) / (total + _Z_95**2))
 
 
+def exact_interval(successes: float, total: float) -> Interval:
+    """Clopper and Pearson's, for a share that decides something. Wilson's takes 4 of 4 for a preference."""
+    from scipy.special import betaincinv
+
+    failures = total - successes
+    low = betaincinv(successes, failures + 1, 0.025) if successes > 0 else 0
+    high = betaincinv(successes + 1, failures, 0.975) if failures > 0 else 1
+    return tidy(low), tidy(high)
+
+
 def share(part: float, total: float) -> float | None:
     return tidy(part / total) if total else None
 

@@ -39,6 +39,8 @@ class Calibration(Struct, frozen=True, kw_only=True):
     summary: str = ""
     labels: int = 0
     """Labels that could be set against a verdict of this judge."""
+    unused_labels: int = 0
+    """Those of a typed check, or of an output that is no longer stored."""
     true_positive_rate: float | None = None
     true_positive_interval: Interval | None = None
     true_negative_rate: float | None = None

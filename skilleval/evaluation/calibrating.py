@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from skilleval.analysis.numbers import counted
 from skilleval.analysis.proportions import kappa, share, wilson
-from skilleval.analysis.runs import WITH_SKILL, RunResult
+from skilleval.analysis.runs import WITH_SKILL, Expectation, RunResult
 from skilleval.evaluation.calibrate import Calibration, Control, ControlName, Disagreement, Standing
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.feedback import Label
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
 from skilleval.execution.records import RunRecord
+from skilleval.execution.runs import executor_for
 from skilleval.grading.judge import submit_judging
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.project.settings import ModelSettings
@@ -37,15 +38,20 @@ _PROHIBITION = re.compile(
 )
 
 
-def against_labels(judge: str, labels: Sequence[Label], runs: Sequence[RunResult]) -> Calibration | None:
-    """None where no label is of a verdict that this judge gave. `runs` may be of any iterations."""
-    verdicts = {
+def verdicts_of(judge: str, runs: Sequence[RunResult]) -> dict[tuple[str, str], tuple[str, Expectation]]:
+    """By output hash and assertion: the case, and what this judge ruled."""
+    return {
         (run.output_hash, verdict.text): (run.case, verdict)
         for run in runs
         if run.judge_model == judge
         for verdict in run.expectations
         if verdict.passed is not None and Assertion(verdict.text, verdict.kind).judged
     }
+
+
+def against_labels(judge: str, labels: Sequence[Label], runs: Sequence[RunResult]) -> Calibration | None:
+    """None where no label is of a verdict that this judge gave. `runs` may be of any iterations."""
+    verdicts = verdicts_of(judge, runs)
     matched = [
         (label, *found) for label in labels if (found := verdicts.get((label.output_hash, label.assertion)))
     ]
@@ -101,10 +107,10 @@ def against_controls(
     """The other cases' outputs are those of `model` with the skill."""
     bare = [replace(case, assertions=()) for case in cases]
     runs = evaluate(skill, bare, [Arm(WITH_SKILL, skill)], [model], 1, harness)
-    trials = list(_trials(cases, runs))
+    trials, tools = list(_trials(cases, runs)), executor_for(model).tools(model, harness.environment)
     submitted = [
         submit_judging(
-            harness.scheduler, judge, Attempt(trial.case, trial.record, tools=("bash",)), trial.assertions
+            harness.scheduler, judge, Attempt(trial.case, trial.record, tools=tools), trial.assertions
         )
         for trial in trials
     ]

@@ -31,6 +31,8 @@ class Comparison(Struct, frozen=True, kw_only=True):
     losses: int = 0
     flips: int = 0
     """Of the ties."""
+    distinct_pairs: int = 0
+    """What the interval rests on."""
     win_rate: float | None = None
     """A tie counts half, so 0.5 is no preference."""
     interval: Interval = (0.0, 1.0)

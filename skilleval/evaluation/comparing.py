@@ -1,22 +1,23 @@
 """Blind pairwise judging. Each pair is shown in both orders, since judges favour a position."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import Literal
+from functools import partial
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Evidence
 from skilleval.analysis.numbers import counted, tidy
-from skilleval.analysis.proportions import wilson
+from skilleval.analysis.proportions import exact_interval
 from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult
 from skilleval.analysis.status import unavailable_models
 from skilleval.evaluation.compare import Comparison, Pair
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
-from skilleval.execution.records import RunRecord
+from skilleval.execution.runs import executor_for
 from skilleval.grading.transcript import cut, describe_attempt, file_text, share_out
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.asking import submit_ask
@@ -32,8 +33,17 @@ _ASSUMED_CONTEXT_TOKENS = 32_000
 
 
 class Preference(Struct, frozen=True):
-    winner: Literal["A", "B", "tie"]
+    winner: str
     reason: str = ""
+
+    def __post_init__(self) -> None:
+        if self.choice not in ("a", "b", "tie"):
+            raise ValueError('"winner" must be "A", "B" or "tie"')
+
+    @property
+    def choice(self) -> str:
+        """Judges also write "Run A" and "TIE"."""
+        return re.sub(r"^(?:run|output|response)|\W", "", self.winner.strip().lower())
 
 
 def compare(
@@ -50,14 +60,24 @@ def compare(
     runs = evaluate(skill, bare, [Arm(WITH_SKILL, skill), other], models, repeats, harness)
     skipped = unavailable_models([run.result for run in runs])
     runs = [run for run in runs if run.result.model not in skipped] or runs
-    comparison = _judge_pairs(runs, cases, other.name, judge, harness.scheduler)
-    if comparison.failure and comparison.failure.kind == "unavailable" and harness.fallback_judge:
-        comparison = _judge_pairs(runs, cases, other.name, harness.fallback_judge, harness.scheduler)
+    tools = {model.name: executor_for(model).tools(model, harness.environment) for model in models}
+    ask = partial(_judge_pairs, runs, cases, tools, other.name, harness.scheduler)
+    comparison = ask(judge)
+    kind = comparison.failure.kind if comparison.failure else None
+    if kind in ("unavailable", "missing") and harness.fallback_judge:
+        # Offline, the stand-in's stored choices serve if they are all there.
+        stand_in = ask(harness.fallback_judge)
+        comparison = stand_in if kind == "unavailable" or not stand_in.failure else comparison
     return replace(comparison, skill_fingerprint=skill.fingerprint, summary=_summary(comparison))
 
 
 def _judge_pairs(
-    runs: Sequence[GradedRun], cases: Sequence[Case], other: str, judge: ModelSettings, scheduler: Scheduler
+    runs: Sequence[GradedRun],
+    cases: Sequence[Case],
+    tools: Mapping[str, tuple[str, ...]],
+    other: str,
+    scheduler: Scheduler,
+    judge: ModelSettings,
 ) -> Comparison:
     by_id = {case.id: case for case in cases}
     rivals = {_place(run.result): run for run in runs if run.result.arm == other}
@@ -65,7 +85,8 @@ def _judge_pairs(
     for ours in (run for run in runs if run.result.arm == WITH_SKILL):
         theirs = rivals[_place(ours.result)]
         if ours.record and theirs.record:
-            futures = _submit(scheduler, judge, by_id[ours.result.case], ours.record, theirs.record)
+            attempt = partial(Attempt, by_id[ours.result.case], tools=tools[ours.result.model])
+            futures = _submit(scheduler, judge, attempt(ours.record), attempt(theirs.record))
             asked.append((ours.result, theirs.result, futures))
         elif failure := ours.result.error or theirs.result.error:
             failures.append(failure)
@@ -87,14 +108,14 @@ def _place(run: RunResult) -> tuple[str, str, int]:
 
 
 def _submit(
-    scheduler: Scheduler, judge: ModelSettings, case: Case, ours: RunRecord, theirs: RunRecord
+    scheduler: Scheduler, judge: ModelSettings, ours: Attempt, theirs: Attempt
 ) -> list[Future[Outcome]]:
     """With the skill's run first, then second. Equal outputs need no judge."""
-    if ours.output_hash == theirs.output_hash:
+    if ours.record.output_hash == theirs.record.output_hash:
         return []
     # A character can be a whole token, and the two runs must leave room for the task and the reply.
     room = min((context_size(judge) or _ASSUMED_CONTEXT_TOKENS) // 3, _MOST_CHARS_OF_A_RUN)
-    shown = [describe_attempt(Attempt(case, record, tools=("bash",)), room) for record in (ours, theirs)]
+    case, shown = ours.case, [describe_attempt(attempt, room) for attempt in (ours, theirs)]
     turns = [f"{turn.role}: {turn.content}" for turn in case.history]
     inputs = share_out([f"path: {file.path}\n{file_text(file)}" for file in case.files], room // 5)
     task = {
@@ -118,10 +139,10 @@ def _decide(run: RunResult, futures: Sequence[Future[Outcome]]) -> Pair | Failur
         return first
     if isinstance(second, Failure):
         return second
-    match first.winner, second.winner:
-        case "A", "B":
+    match first.choice, second.choice:
+        case "a", "b":
             return Pair(*_place(run), "win", reason=first.reason)
-        case "B", "A":
+        case "b", "a":
             return Pair(*_place(run), "loss", reason=first.reason)
         case "tie", "tie":
             return Pair(*_place(run), "tie", reason=first.reason)
@@ -132,7 +153,7 @@ def _tally(comparison: Comparison, pairs: Sequence[Pair], distinct: int) -> Comp
     outcomes = Counter(pair.outcome for pair in pairs)
     win_rate = (outcomes["win"] + outcomes["tie"] / 2) / len(pairs)
     # Repeats with the same two outputs are one judgement, however often it is counted.
-    low, high = wilson(win_rate * distinct, distinct)
+    low, high = exact_interval(win_rate * distinct, distinct)
     evidence: Evidence = "helps" if low > 0.5 else "hurts" if high < 0.5 else "inconclusive"
     return replace(
         comparison,
@@ -140,6 +161,7 @@ def _tally(comparison: Comparison, pairs: Sequence[Pair], distinct: int) -> Comp
         ties=outcomes["tie"],
         losses=outcomes["loss"],
         flips=sum(pair.flipped for pair in pairs),
+        distinct_pairs=distinct,
         win_rate=tidy(win_rate),
         interval=(low, high),
         evidence=evidence,
@@ -162,6 +184,9 @@ def _summary(comparison: Comparison) -> str:
             f"{counted(comparison.ties, 'tie')} and {counted(comparison.losses, 'loss', 'losses')} "
             f"(win rate {comparison.win_rate:.0%}, 95% interval {low:.0%} to {high:.0%})."
         )
+    if comparison.distinct_pairs < len(comparison.pairs):
+        distinct = counted(comparison.distinct_pairs, "distinct pair")
+        sentences.append(f"Repeats with the same outputs count once, so the interval rests on {distinct}.")
     if comparison.flips:
         sentences.append(f"In {comparison.flips} of the ties its choice changed with the order.")
     if any(pair.model == comparison.judge_model for pair in comparison.pairs):

@@ -95,3 +95,28 @@ def test_typed_checks_leave_nothing_to_calibrate(project):
     finished = project.doit("calibrate")
     assert finished.code == 0
     assert "nothing to calibrate" in finished.output
+
+
+def test_a_new_judge_rules_on_the_labelled_outputs_of_an_earlier_version(project, server):
+    project.build("benchmark")
+    labels = [
+        {"output_hash": run["output_hash"], "assertion": FRUIT, "passed": run["arm"] == "with_skill"}
+        for run in project.json("workspaces/alpha/benchmark.json")["runs"]
+    ]
+    stray = {"output_hash": "gone", "assertion": FRUIT, "passed": True}
+    project.write("workspaces/alpha/iteration-1/feedback.json", {"labels": [*labels, stray]})
+    project.build("calibrate", "card")
+    assert "standing: trusted" in project.text("skill-cards/alpha-v0.1.0.md")
+
+    project.add_skill("alpha", body="Be brief.", cases=make_cases("alpha", 6, prose=True))
+    project.configure(judge_model="openai/judge-2")
+    server.script = lambda request: (
+        ruling(request, lambda text, run: False) if request.model == "judge-2" else obedient(request)
+    )
+    project.build("card")
+    assert "trusted" not in project.text("skill-cards/alpha-v0.1.0.md"), "a standing is not inherited"
+    assert project.doit("calibrate", "offline=1").code == 3
+    assert [request.model for request in project.build("calibrate")] == ["judge-2"] * 6
+    found = project.json("workspaces/alpha/calibration.json")
+    names = ("labels", "unused_labels", "true_positive_rate", "kappa", "standing")
+    assert [found[name] for name in names] == [12, 1, 0, 0, "unreliable"]
