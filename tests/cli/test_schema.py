@@ -31,7 +31,7 @@ def test_the_schema_of_models_json_knows_a_models_settings(project):
 def test_every_json_file_of_a_build_fits_its_schema_and_has_a_format_and_no_absolute_path(project):
     project.add_skill("alpha", cases=make_cases("alpha", prose=True), should_trigger=["About alpha?"])
     project.doit("plan", "leaderboard", "gate", "calibrate", "ablate:alpha", "learn")
-    written = [path for path in project.root.glob("[wlk]*/**/*.json")]
+    written = list(project.root.glob("[wlk]*/**/*.json"))
     checked = set()
     for path in written:
         text = path.read_text(encoding="utf-8")

@@ -1,0 +1,80 @@
+"""The manual's `sh` blocks run, page by page, in a copy of the example project with scripted models."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from markdown_it import MarkdownIt
+
+from tests.conftest import MADE_UP_KEY
+from tests.support.project import ScriptedProject
+from tests.support.server import call
+
+REPOSITORY = Path(__file__).parents[1]
+PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+
+
+def tokens_of(page):
+    return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
+
+
+def commands_of(page):
+    return "".join(token.content for token in tokens_of(page) if token.type == "fence" and token.info == "sh")
+
+
+def anchors_of(page):
+    tokens = tokens_of(page)
+    titles = [tokens[place + 1].content for place, token in enumerate(tokens) if token.type == "heading_open"]
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def model(request):
+    """Does well on the example skills only when told something."""
+    if "load_skill" in request.tools:
+        return call("load_skill", name="branch-names")
+    return "fix/login-crash-memory-leak-footer-links" if "branch name" in request.said_by("system") else "No."
+
+
+@pytest.fixture
+def examples(tmp_path, server):
+    root = tmp_path / "examples"
+    for name in ("evals", "knowledge"):
+        shutil.copytree(REPOSITORY / name, root / name)
+    project = ScriptedProject(root, server, repeats=3)
+    project.write("run", '#!/bin/sh\nexec doit "$@"\n').chmod(0o755)
+    shutil.copy(REPOSITORY / ".gitignore", root)
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Examples"]):
+        subprocess.run(["git", *words], cwd=root, check=True, capture_output=True)
+    server.script = model
+    return project
+
+
+@pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.stem)
+def test_the_commands_of_a_page_succeed(page, examples):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    variables = {"PATH": path, "OPENAI_API_KEY": MADE_UP_KEY, "OPENAI_BASE_URL": examples.server.url}
+    finished = subprocess.run(
+        ["bash", "-eux", "-o", "pipefail", "-c", commands_of(page)],
+        cwd=examples.root,
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        encoding="utf-8",
+    )
+    assert finished.returncode == 0, finished.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_of_a_page_lead_somewhere(page):
+    inline = [child for token in tokens_of(page) for child in token.children or ()]
+    addresses = [token.attrGet("href") or token.attrGet("src") for token in inline if token.attrs]
+    for address in (address for address in addresses if not address.startswith("https://")):
+        name, _, anchor = address.partition("#")
+        target = page.parent / name if name else page
+        assert target.exists(), address
+        assert not anchor or anchor in anchors_of(target), address
