@@ -59,7 +59,7 @@ def reports_a_gain(worths, seed, case_count=10):
         }
 
     result = improve(make_assignment(SKILL, suite, SimulatedModels(answer, improver)))
-    return any(found.result == "gain" for found in result.improvement.confirmations)
+    return any(found.result == "gain" for found in result.confirmations)
 
 
 def main():

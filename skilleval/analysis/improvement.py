@@ -1,11 +1,11 @@
 """`improvement.json` and `ablation.json`: what was tried on a skill, and what it measured."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Contrast, Evidence, Interval, Row
+from skilleval.analysis.triggers import TriggerReport
 from skilleval.project.records import FORMAT
 
 Layer = Literal["activation", "execution"]
@@ -153,11 +153,14 @@ class Improvement(Struct, frozen=True, kw_only=True):
     skill_fingerprint: str = ""
     """Of the original."""
     improvement_model: str | None = None
+    models: tuple[str, ...] = ()
+    """Those that the candidates were run on."""
     diagnoses: tuple[Diagnosis, ...] = ()
     train_cases: tuple[str, ...] = ()
     held_out_cases: tuple[str, ...] = ()
     designed_cases: tuple[str, ...] = ()
     """Those of the two lists above that the improvement model added."""
+    designed_suite: dict[str, Any] | None = None
     saving_margin: float = 0.2
     steps: tuple[Step, ...] = ()
     confirmations: tuple[Confirmation, ...] = ()
@@ -170,15 +173,13 @@ class Improvement(Struct, frozen=True, kw_only=True):
     """Estimated, of the body."""
     changes: tuple[FileChange, ...] = ()
     assertions: tuple[AssertionChange, ...] = ()
+    proposed_assertions: tuple[str | dict[str, Any], ...] = ()
+    """Checks of the new rules, as the improvement model wrote them."""
     added_assertions: tuple[AddedAssertion, ...] = ()
+    """How those went."""
+    triggers: TriggerReport | None = None
+    """Of a confirmed description."""
     criteria: Criteria | None = None
-    earlier: tuple["Improvement", ...] = ()
-    """The other finished attempts. One that failed never displaces a success on the same inputs."""
-
-    @property
-    def attempts(self) -> list["Improvement"]:
-        """This one and the others, oldest first."""
-        return sorted([*self.earlier, replace(self, earlier=())], key=lambda each: each.attempt)
 
     @property
     def flags(self) -> tuple[str, ...]:
@@ -189,13 +190,6 @@ class Improvement(Struct, frozen=True, kw_only=True):
     def finished(self) -> bool:
         return self.outcome not in ("ineligible", "unfinished")
 
-    def followed_by(self, latest: "Improvement") -> "Improvement":
-        """The record to keep once another attempt has finished."""
-        stands = self.outcome == "improved" != latest.outcome and self.inputs == latest.inputs
-        main = self if stands else latest
-        others = (each for each in (*self.attempts, latest) if each.attempt != main.attempt)
-        return replace(main, earlier=tuple(replace(each, changes=(), assertions=()) for each in others))
-
     @property
     def confirmed_layers(self) -> set[Layer]:
         return {found.layer for found in self.confirmations if found.result != "refused"}
@@ -204,3 +198,13 @@ class Improvement(Struct, frozen=True, kw_only=True):
     def accepted_steps(self) -> list[Step]:
         """Those that were kept and then confirmed."""
         return [step for step in self.steps if step.result == "kept" and step.layer in self.confirmed_layers]
+
+    @property
+    def tried_steps(self) -> list[Step]:
+        """Those that say something of their strategy, which a repeat of an earlier step does not."""
+        return [step for step in self.steps if step.result != "already-tried"]
+
+    def confirmed_on(self, layer: Layer) -> tuple[int, ...]:
+        """The repeat numbers of this layer's confirmation, if it passed."""
+        passed = (found for found in self.confirmations if found.result != "refused")
+        return next((found.repeats for found in passed if found.layer == layer), ())

@@ -1,37 +1,42 @@
-"""From a skill's workspace to an attempt at improving it, and back to files."""
+"""From a skill's workspace to an attempt at improving it."""
 
-import json
-import shutil
-from pathlib import Path
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.improvement import Improvement
-from skilleval.build.iterations import write_snapshot
 from skilleval.build.subjects import Subject
 from skilleval.build.tasks.trigger import neighbours_by_slug
-from skilleval.evaluation.feedback import read_feedback
-from skilleval.evaluation.run_folders import write_run
+from skilleval.evaluation.feedback import Feedback, read_feedback
 from skilleval.evolution.assignment import Assignment
-from skilleval.evolution.before_after import Variant
-from skilleval.evolution.dossier import Dossier, compile_dossier, inputs_of
-from skilleval.evolution.improve import Result, improve
+from skilleval.evolution.dossier import Dossier, compile_dossier, inputs_of, next_attempt, train_remarks
+from skilleval.evolution.held_out import sides_of, with_sides
+from skilleval.evolution.improve import improve
+from skilleval.evolution.journal import Journal, standing_attempt
 from skilleval.evolution.trial import Trial
 from skilleval.preflight.inspect import run_preflight
-from skilleval.project.files import decode_text, write_file
-from skilleval.project.paths import IMPROVED_SKILL, IMPROVEMENT_LOG, Workspace
-from skilleval.project.records import FORMAT, read_optional, write_record
 from skilleval.project.settings import Grants
-from skilleval.reports.improvement import render_log
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.suites.suite import Suite
 
 _REPEATS_WHERE_AUTO = 3
 
 
+def journal_of(subject: Subject) -> Journal:
+    return Journal(subject.session.project.store, subject.outline.slug)
+
+
 def measured_suite(subject: Subject) -> Suite:
-    return replace(subject.suite, cases=tuple(subject.cases))
+    """With a side for every case and query."""
+    return with_sides(replace(subject.suite, cases=tuple(subject.cases)), journal_of(subject).sides())
+
+
+def shown_suite(subject: Subject) -> Suite:
+    """For work that shows its train half to a model, after which the halves may not change."""
+    suite = measured_suite(subject)
+    journal_of(subject).keep_sides(sides_of(suite))
+    return suite
 
 
 def trial_for(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) -> Trial:
@@ -42,121 +47,77 @@ def trial_for(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) -> T
 
 
 def assignment_for(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) -> Assignment:
+    """Enough to tell whether to try, and to measure a rewrite. `briefed` adds what trying takes."""
     session, entry = subject.session, subject.outline.entry
     grants = session.settings.grants.get(entry.slug, Grants())
     return Assignment(
         trial=trial_for(subject, benchmark, scheduler),
         suite=measured_suite(subject),
         benchmark=benchmark,
-        dossier=_pending_dossier(subject) or _new_dossier(subject),
+        dossier=Dossier(inputs=_inputs(subject)),
         inspect=lambda skill: run_preflight(
             entry.source, skill, subject.suite, grants, entry.tier, entry.folder
         ),
         improver=session.settings.improver(),
         settings=session.settings.improve,
-        neighbours=neighbours_by_slug(session).get(entry.slug, ()),
         trigger_repeats=session.settings.trigger_repeats,
         force=session.options.force,
     )
 
 
-def current_improvement(subject: Subject) -> Improvement | None:
-    """The finished attempt on the skill and its cases as they are now."""
-    record = read_optional(subject.outline.workspace.improvement, Improvement)
-    return record if record and record.inputs == inputs_of(subject.skill, measured_suite(subject)) else None
+def briefed(subject: Subject, assignment: Assignment) -> Assignment:
+    session, slug, journal = subject.session, subject.outline.slug, journal_of(subject)
+    dossier = journal.dossier(_start(subject)) or compile_dossier(
+        session.project.knowledge,
+        slug,
+        subject.skill,
+        shown_suite(subject),
+        assignment.improver.name if assignment.improver else None,
+        _feedback(subject),
+        journal.attempts(),
+    )
+    return replace_fields(assignment, dossier=dossier, neighbours=neighbours_by_slug(session).get(slug, ()))
+
+
+def current_attempt(subject: Subject) -> Improvement | None:
+    """The finished attempt that stands for the skill and its cases as they are now."""
+    attempts = journal_of(subject).attempts()
+    return standing_attempt(attempts, _inputs(subject)) if attempts else None
 
 
 def is_settled(subject: Subject) -> bool:
     """Whether an attempt has finished, and nothing asks for another."""
-    options, record = subject.session.options, current_improvement(subject)
-    if record is None or options.again or _pending_dossier(subject):
+    options, record = subject.session.options, current_attempt(subject)
+    if record is None or options.again or journal_of(subject).dossier(_start(subject)):
         return False
-    return bool(record.steps) or not options.force
+    # A skill that was written up and left has had no edit tried on it.
+    return bool(record.train_cases or record.steps) or not options.force
 
 
 def attempt_improvement(subject: Subject, assignment: Assignment) -> Improvement:
+    assignment, journal = briefed(subject, assignment), journal_of(subject)
+    journal.begin(_start(subject), assignment.dossier)
+    attempt = improve(assignment)
+    if attempt.finished:
+        journal.finish(attempt)
+    return attempt
+
+
+def _inputs(subject: Subject) -> str:
+    return inputs_of(subject.skill, measured_suite(subject))
+
+
+def _feedback(subject: Subject) -> Feedback:
     workspace = subject.outline.workspace
-    write_record(_dossier_file(workspace), assignment.dossier)
-    result = improve(assignment)
-    if result.improvement.finished:
-        _publish(subject, result)
-    if result.improvement.outcome != "unfinished":
-        _dossier_file(workspace).unlink()
-    return result.improvement
+    return read_feedback(map(workspace.feedback, workspace.iterations()))
 
 
-def _dossier_file(workspace: Workspace) -> Path:
-    return workspace.folder / "improving.json"
-
-
-def _attempts(subject: Subject) -> list[Improvement]:
-    record = read_optional(subject.outline.workspace.improvement, Improvement)
-    return record.attempts if record else []
-
-
-def _pending_dossier(subject: Subject) -> Dossier | None:
-    dossier = read_optional(_dossier_file(subject.outline.workspace), Dossier)
-    if dossier is None or dossier.inputs != inputs_of(subject.skill, measured_suite(subject)):
-        return None
-    return dossier if dossier.attempt > len(_attempts(subject)) else None
-
-
-def _new_dossier(subject: Subject) -> Dossier:
-    workspace, improver = subject.outline.workspace, subject.session.settings.improver()
-    return compile_dossier(
-        subject.session.project.knowledge,
-        subject.outline.slug,
-        subject.skill,
-        measured_suite(subject),
+def _start(subject: Subject) -> object:
+    """What a stopped attempt must still agree with, to be resumed."""
+    improver = subject.session.settings.improver()
+    return [
+        next_attempt(journal_of(subject).attempts()),
+        _inputs(subject),
         improver.name if improver else None,
-        read_feedback(map(workspace.feedback, workspace.iterations())),
-        _attempts(subject),
-    )
-
-
-def _publish(subject: Subject, result: Result) -> None:
-    workspace, folder = subject.outline.workspace, subject.outline.entry.folder
-    previous = read_optional(workspace.improvement, Improvement)
-    record = previous.followed_by(result.improvement) if previous else result.improvement
-    if record.attempt == result.improvement.attempt:
-        _withdraw_variant(subject, previous)
-        _save_apart(workspace, result)
-    if result.variant:
-        _write_variant(workspace.improved, result.variant)
-        write_file(folder / IMPROVED_SKILL, result.variant.skill.text)
-    write_file(folder / IMPROVEMENT_LOG, render_log(record))
-    # Last, since it is what says that the attempt has finished.
-    write_record(workspace.improvement, record)
-
-
-def _withdraw_variant(subject: Subject, previous: Improvement | None) -> None:
-    """An earlier text's rewrite goes, unless a person has edited it."""
-    shutil.rmtree(subject.outline.workspace.improved.folder, ignore_errors=True)
-    proposal = subject.outline.entry.folder / IMPROVED_SKILL
-    ours = [change.after for change in previous.changes] if previous else []
-    if proposal.is_file() and decode_text(proposal.read_bytes()) in ours:
-        proposal.unlink()
-
-
-def _save_apart(workspace: Workspace, result: Result) -> None:
-    added = [found.text for found in result.improvement.added_assertions]
-    documents = {
-        "designed-cases.json": result.designed,
-        "added-assertions.json": {"format": FORMAT, "assertions": added} if added else None,
-    }
-    for name, document in documents.items():
-        if document:
-            write_file(workspace.folder / name, json.dumps(document, indent=1, ensure_ascii=False) + "\n")
-        else:
-            (workspace.folder / name).unlink(missing_ok=True)
-
-
-def _write_variant(workspace: Workspace, variant: Variant) -> None:
-    folder = workspace.iteration(variant.benchmark.provenance.iteration)
-    benchmark = replace(variant.benchmark, runs=tuple(write_run(folder, run) for run in variant.runs))
-    write_snapshot(folder, variant.skill)
-    write_record(folder / "benchmark.json", benchmark)
-    write_record(workspace.preflight, variant.preflight)
-    if variant.triggers:
-        write_record(workspace.trigger, variant.triggers)
-    write_record(workspace.benchmark, benchmark)
+        train_remarks(measured_suite(subject), _feedback(subject)),
+    ]

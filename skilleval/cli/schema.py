@@ -31,7 +31,6 @@ RECORDS = {
     "gate": "evaluation.gate:GateReport",
     "ablation": "analysis.improvement:Ablation",
     "improvement": "analysis.improvement:Improvement",
-    "improving": "evolution.dossier:Dossier",
     "evidence": "evolution.evidence:SkillEvidence",
     "leaderboard": "reports.leaderboard:Leaderboard",
     "lint": "preflight.lint:LintReport",

@@ -14,6 +14,14 @@ from skilleval.project.paths import IMPROVED_SKILL
 from skilleval.skills.skill import Skill
 
 
+def rewrite_to_adopt(attempts: Sequence[Improvement], skill: Skill) -> Improvement | None:
+    """The latest success on this very text, else the latest of all, which has been adopted or overtaken."""
+    successes = (each for each in attempts if each.outcome == "improved")
+    return max(
+        successes, key=lambda each: (each.skill_fingerprint == skill.fingerprint, each.attempt), default=None
+    )
+
+
 def is_adopted(folder: Path, improvement: Improvement) -> bool:
     return bool(improvement.changes) and all(
         _text_of(folder, change.path) == change.after for change in improvement.changes
@@ -43,7 +51,8 @@ def adopt(folder: Path, changes: Sequence[FileChange], backup: Path) -> None:
             shutil.copymode(folder / change.path, backup / change.path)
     for change in changes:
         target = (folder / change.path).resolve()
-        write_file(target, change.after)
+        has_crlf = change.before is not None and b"\r\n" in target.read_bytes()
+        write_file(target, change.after.replace("\n", "\r\n") if has_crlf else change.after)
         if change.before is not None:
             shutil.copymode(backup / change.path, target)
     (folder / IMPROVED_SKILL).unlink(missing_ok=True)

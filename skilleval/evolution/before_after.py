@@ -1,23 +1,28 @@
 """The improved skill beside the original, both measured on the same repeat numbers."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from dataclasses import replace as replace_fields
 
 from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.improvement import AddedAssertion, AssertionChange, Criteria, Improvement
-from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, WITHOUT_SKILL, RunResult
+from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.summary import summarise
 from skilleval.analysis.triggers import TriggerReport
+from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun
-from skilleval.evolution.activation import Activation
 from skilleval.evolution.assignment import Assignment
-from skilleval.evolution.edits import changes_between
-from skilleval.evolution.trial import results_of, rival_arms
+from skilleval.evolution.edits import with_changes
+from skilleval.evolution.held_out import split_cases
+from skilleval.evolution.trial import Unfinished, results_of, rival_arms
 from skilleval.preflight.report import Preflight
+from skilleval.project.errors import UserError
 from skilleval.project.tokens import estimate_tokens
 from skilleval.skills.skill import Skill
+from skilleval.suites.reader import parse_suite
 from skilleval.suites.suite import Assertion
 
 _POINTS_FOR_FULL_CRITERIA = 1.5
@@ -35,59 +40,62 @@ class Variant:
     triggers: TriggerReport | None
 
 
-def measure_variant(
-    assignment: Assignment, skill: Skill, record: Improvement, activation: Activation
-) -> Variant:
-    """From the confirmation's runs, which chose nothing, and the baseline's stored ones."""
-    accuracy, triggers = assignment.benchmark.trigger_accuracy, None
-    if numbers := _confirmed_on(record, "activation"):
-        triggers = activation.measure(skill, assignment.suite.trigger_queries, numbers)
-        accuracy = triggers.accuracy
+def compare(assignment: Assignment, record: Improvement) -> tuple[Improvement, Variant]:
+    """A confirmed attempt with its figures, from the runs of its confirmation. Raises Unfinished."""
+    assignment = _on_confirmed_models(assignment, record)
+    skill, accuracy = with_changes(assignment.skill, record.changes), assignment.benchmark.trigger_accuracy
     runs = _paired_runs(assignment, skill, record)
-    benchmark = replace(_summary(assignment, skill, runs), variant="improved", trigger_accuracy=accuracy)
-    return Variant(skill, assignment.inspect(skill), runs, benchmark, triggers)
-
-
-def with_comparison(
-    record: Improvement, assignment: Assignment, variant: Variant, added: Sequence[str]
-) -> Improvement:
     before = _summary(assignment, assignment.skill, _paired_runs(assignment, assignment.skill, record))
-    after = variant.benchmark
-    changes = _assertion_changes(before, after, record.held_out_cases)
+    after = replace(
+        _summary(assignment, skill, runs),
+        variant="improved",
+        trigger_accuracy=record.triggers.accuracy if record.triggers else accuracy,
+    )
+    held_out = [case.id for case in split_cases(assignment.suite.cases).held_out]
+    changes = _assertion_changes(before, after, held_out)
     record = replace(
         record,
-        outcome="improved",
-        before=replace(before.row(), trigger_accuracy=assignment.benchmark.trigger_accuracy),
+        before=replace(before.row(), trigger_accuracy=accuracy),
         after=after.row(),
-        tokens_after=estimate_tokens(variant.skill.body),
-        changes=changes_between(assignment.skill, variant.skill),
+        tokens_after=estimate_tokens(skill.body),
         assertions=changes,
-        added_assertions=_grade_added(assignment, variant.skill, added),
+        added_assertions=_grade_added(assignment, skill, record),
         criteria=_criteria(round((after.score or 0) - (before.score or 0), 1), changes, record),
     )
-    return replace(record, summary=_success(record))
+    variant = Variant(skill, assignment.inspect(skill), runs, after, record.triggers)
+    return replace(record, summary=_success(record)), variant
 
 
-def _confirmed_on(record: Improvement, layer: str) -> tuple[int, ...]:
-    confirmed = (
-        found for found in record.confirmations if found.layer == layer and found.result != "refused"
-    )
-    return next((found.repeats for found in confirmed), ())
+def _on_confirmed_models(assignment: Assignment, record: Improvement) -> Assignment:
+    models = [model for model in assignment.trial.models if model.name in record.models]
+    if not models:
+        raise Unfinished("it was confirmed on other models")
+    return replace_fields(assignment, trial=replace_fields(assignment.trial, models=models))
 
 
 def _paired_runs(assignment: Assignment, skill: Skill, record: Improvement) -> list[GradedRun]:
     trial, cases = assignment.trial, assignment.suite.cases
-    own = trial.run([Arm(WITH_SKILL, skill)], cases, _confirmed_on(record, "execution"))
+    own = trial.run([Arm(WITH_SKILL, skill)], cases, record.confirmed_on("execution"))
     return own + trial.run([Arm(WITHOUT_SKILL, None)], cases)
 
 
 def _summary(assignment: Assignment, skill: Skill, runs: Sequence[GradedRun]) -> Benchmark:
-    original = assignment.benchmark
+    original, models = assignment.benchmark, assignment.trial.models
     provenance = replace(
-        original.provenance, iteration=1, sequential=False, against=None, skill_fingerprint=skill.fingerprint
+        original.provenance,
+        iteration=1,
+        sequential=False,
+        against=None,
+        skill_fingerprint=skill.fingerprint,
+        models_configured={model.name: model.weight for model in models},
     )
-    prompts = {case.id: case.prompt for case in assignment.suite.cases}
-    return summarise(original.slug, results_of(runs), assignment.inspect(skill), provenance, prompts=prompts)
+    return summarise(
+        original.slug,
+        results_of(runs),
+        assignment.inspect(skill),
+        provenance,
+        prompts={case.id: case.prompt for case in assignment.suite.cases},
+    )
 
 
 def _assertion_changes(
@@ -117,13 +125,19 @@ def _criteria(points: float, changes: Sequence[AssertionChange], record: Improve
     return Criteria(points, failed, fixed, regressed, met)
 
 
-def _grade_added(assignment: Assignment, skill: Skill, texts: Sequence[str]) -> tuple[AddedAssertion, ...]:
-    """On stored runs of the user's cases, if there is a judge."""
-    assertions = tuple(map(Assertion, dict.fromkeys(texts)))
-    runs: list[RunResult] = []
-    if assertions and assignment.trial.harness.judge:
-        cases = [replace(case, assertions=assertions) for case in assignment.suite.cases]
-        runs = results_of(assignment.trial.run(rival_arms(skill, assignment.skill), cases))
+def _readable_assertions(record: Improvement) -> Iterator[Assertion]:
+    for written in record.proposed_assertions:
+        with suppress(UserError):
+            suite = parse_suite({"evals": [{"prompt": "any", "assertions": [written]}]}, "an added assertion")
+            yield from (assertion for case in suite.cases for assertion in case.assertions)
+
+
+def _grade_added(assignment: Assignment, skill: Skill, record: Improvement) -> tuple[AddedAssertion, ...]:
+    """On stored runs of the user's cases. One that cannot be graded holds nothing up."""
+    trial, assertions = assignment.trial, tuple({a.text: a for a in _readable_assertions(record)}.values())
+    cases = [replace(case, assertions=assertions) for case in assignment.suite.cases if assertions]
+    arms = rival_arms(skill, assignment.skill)
+    runs = results_of(evaluate(trial.original, cases, arms, trial.models, trial.repeats, trial.harness))
 
     def tally(text: str, arm: str) -> tuple[int, int]:
         verdicts = [

@@ -7,6 +7,7 @@ has moved on, and so every call already made is found in the store.
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -34,6 +35,8 @@ class Dossier(Struct, frozen=True, kw_only=True):
     """The strategies that have failed on this skill."""
     rejected: tuple[Step, ...] = ()
     """The steps of earlier attempts on these inputs that did not end in an improvement."""
+    designed_suite: dict[str, Any] | None = None
+    """The cases that an earlier attempt on these inputs added. They are frozen too."""
 
 
 def inputs_of(skill: Skill, suite: Suite) -> str:
@@ -42,6 +45,10 @@ def inputs_of(skill: Skill, suite: Suite) -> str:
         digest_value([c.input_fingerprint, c.assertions, c.expected_output, c.split]) for c in suite.cases
     ]
     return digest_value([skill.fingerprint, sorted(cases), sorted(map(digest_value, suite.trigger_queries))])
+
+
+def next_attempt(earlier: Sequence[Improvement]) -> int:
+    return max((each.attempt for each in earlier), default=0) + 1
 
 
 def compile_dossier(
@@ -55,28 +62,31 @@ def compile_dossier(
 ) -> Dossier:
     inputs, screen, evidence = inputs_of(skill, suite), Screen.for_suite(suite), read_evidence(knowledge)
     failures = [(u.strategy, u.inputs) for e in evidence if e.slug == slug for u in e.uses if not u.succeeded]
-    rejected = []
+    rejected, designed = [], None
     for attempt in earlier:
         accepted = attempt.accepted_steps
         if attempt.inputs == inputs:
-            rejected += [step for step in attempt.steps if step not in accepted]
-        strategies = {step.strategy for step in attempt.steps} - {step.strategy for step in accepted}
+            rejected += [step for step in attempt.tried_steps if step not in accepted]
+            designed = designed or attempt.designed_suite
+        strategies = {step.strategy for step in attempt.tried_steps} - {step.strategy for step in accepted}
         failures += [(name, attempt.inputs) for name in strategies]
     return Dossier(
         inputs=inputs,
-        attempt=len(earlier) + 1,
+        attempt=next_attempt(earlier),
         guidance={name: screen(text) for name, text in read_guidance(knowledge, slug, FOR_IMPROVING).items()},
         feedback={
-            case: [*filter(None, map(screen, remarks))] for case, remarks in _remarks(suite, feedback).items()
+            case: [*filter(None, map(screen, remarks))]
+            for case, remarks in train_remarks(suite, feedback).items()
         },
         strategies=tuple(known_strategies(read_page(knowledge, STRATEGIES), evidence, model)),
         # Ablation is a measurement, so new text or new cases deserve a new one.
         failed=tuple(sorted({name for name, on in failures if name != ABLATION.name or on == inputs})),
         rejected=tuple(rejected),
+        designed_suite=designed,
     )
 
 
-def _remarks(suite: Suite, feedback: Feedback) -> dict[str, list[str]]:
+def train_remarks(suite: Suite, feedback: Feedback) -> dict[str, list[str]]:
     remarks = defaultdict(list)
     for comment in feedback.comments:
         remarks[comment.case].append(comment.text or "An answer was turned down.")

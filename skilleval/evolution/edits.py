@@ -1,9 +1,15 @@
 """Applying a model's edits to a skill."""
 
+import re
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import PurePosixPath
 
-from skilleval.analysis.improvement import Edit, FileChange, StepResult
+import yaml
+from msgspec.structs import replace
+
+from skilleval.analysis.improvement import Edit, FileChange, Layer, StepResult
 from skilleval.project.errors import UserError
 from skilleval.project.files import File
 from skilleval.project.paths import IMPROVED_SKILL, IMPROVEMENT_LOG
@@ -12,6 +18,7 @@ from skilleval.skills.reader import parse_skill
 from skilleval.skills.skill import Skill
 
 _RESERVED_NAMES = {name.casefold() for name in (IMPROVED_SKILL, IMPROVEMENT_LOG, "SKILL.md")}
+_DESCRIPTION_ENTRY = re.compile(r"^description[ \t]*:.*\n(?:\n*[ \t].*\n)*", re.MULTILINE)
 
 
 class Refusal(Exception):
@@ -22,23 +29,26 @@ class Refusal(Exception):
         self.result: StepResult = result
 
 
-def apply_edits(skill: Skill, edits: Sequence[Edit]) -> Skill:
+def apply_edits(skill: Skill, edits: Sequence[Edit], layer: Layer = "execution") -> Skill:
     if not edits:
         raise Refusal("does-not-apply", "it changes nothing")
-    files, text = {file.path: file for file in skill.files}, skill.text
     for number, edit in enumerate(edits, 1):
         path = PurePosixPath(edit.path or skill.file_name).as_posix()
         try:
             if path.casefold() == skill.file_name.casefold():
-                text = _edited(text, edit)
+                skill = _reread(skill, _edited_skill(skill, edit, layer))
             else:
-                files[path] = _edited_file(files.get(path) or _new_file(path, files), edit)
-        except ValueError as error:
+                skill = _with_file(skill, path, _edited(_text_at(skill, path), edit))
+        except (ValueError, UserError) as error:
             raise Refusal("does-not-apply", f"edit {number}: {error}") from error
-    try:
-        return parse_skill(text, skill.name, tuple(files[path] for path in sorted(files)), skill.file_name)
-    except UserError as error:
-        raise Refusal("does-not-apply", str(error)) from error
+    return skill
+
+
+def with_changes(skill: Skill, changes: Sequence[FileChange]) -> Skill:
+    for change in changes:
+        is_main = change.path == skill.file_name
+        skill = _reread(skill, change.after) if is_main else _with_file(skill, change.path, change.after)
+    return skill
 
 
 def changes_between(before: Skill, after: Skill) -> tuple[FileChange, ...]:
@@ -51,21 +61,53 @@ def changes_between(before: Skill, after: Skill) -> tuple[FileChange, ...]:
     )
 
 
-def _new_file(path: str, files: dict[str, File]) -> File:
+def _reread(skill: Skill, text: str) -> Skill:
+    return parse_skill(text, skill.name, skill.files, skill.file_name)
+
+
+def _with_file(skill: Skill, path: str, text: str) -> Skill:
+    files = {file.path: file for file in skill.files}
+    files[path] = File(path, text.encode(errors="replace"), path in files and files[path].executable)
+    return replace(skill, files=tuple(files[name] for name in sorted(files)))
+
+
+def _text_at(skill: Skill, path: str) -> str:
+    texts = {file.path: file.text for file in skill.files}
+    if path not in texts and not _may_be_created(path, list(texts)):
+        raise ValueError("`path` must be a file of the skill, or a new .md file under references/")
+    if (text := texts.get(path, "")) is None:
+        raise ValueError(f"{path} is not text")
+    return text
+
+
+def _may_be_created(path: str, others: Sequence[str]) -> bool:
     """Only prose under references/, so that no edit can plant a script or a setting for `adopt` to write."""
     place = PurePosixPath(path)
     plain = all(part[0] != "." and part.isprintable() and not {*part} & {*"\\:"} for part in place.parts)
-    clashes = any(other.startswith(f"{path}/") or path.startswith(f"{other}/") for other in files)
+    clashes = any(other.startswith(f"{path}/") or path.startswith(f"{other}/") for other in others)
     allowed = place.parts[:1] == ("references",) and place.suffix in (".md", ".txt")
-    if not (plain and allowed) or clashes or is_eval_file(path) or place.name.casefold() in _RESERVED_NAMES:
-        raise ValueError("`path` must be a file of the skill, or a new .md file under references/")
-    return File(path, b"")
+    reserved = is_eval_file(path) or place.name.casefold() in _RESERVED_NAMES
+    return plain and allowed and not (clashes or reserved)
 
 
-def _edited_file(file: File, edit: Edit) -> File:
-    if (text := file.text) is None:
-        raise ValueError(f"{file.path} is not text")
-    return File(file.path, _edited(text, edit).encode(errors="replace"), file.executable)
+def _edited_skill(skill: Skill, edit: Edit, layer: Layer) -> str:
+    """`old` is looked for in the layer's own part first, since a body often repeats its description."""
+    if edit.old and layer == "activation" and edit.old in skill.description:
+        return _described_anew(skill, edit) + skill.body
+    if edit.old and layer == "execution" and edit.old in skill.body:
+        return skill.header + _edited(skill.body, edit)
+    return _edited(skill.text, edit)
+
+
+def _described_anew(skill: Skill, edit: Edit) -> str:
+    """The header, edited in place where YAML reads that rightly, else with its description written out."""
+    description = " ".join(_edited(skill.description, edit).split())
+    with suppress(ValueError):
+        in_place = _reread(skill, _edited(skill.header, edit) + skill.body)
+        if (in_place.description, in_place.findings) == (description, skill.findings):
+            return in_place.header
+    entry = yaml.safe_dump({"description": description}, allow_unicode=True, width=sys.maxsize)
+    return _DESCRIPTION_ENTRY.sub(lambda _: entry, skill.header, count=1)
 
 
 def _edited(text: str, edit: Edit) -> str:

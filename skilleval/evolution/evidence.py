@@ -38,6 +38,8 @@ class StrategyUse(Struct, frozen=True, kw_only=True):
     """`gain`, `saving`, `unconfirmed`, or why its last step was not kept."""
     gain: float = 0.0
     """On the held-out cases, as confirmed."""
+    called: str = ""
+    """The improvement model's own name for what it did, where that differs."""
     devised_as: str = ""
     """The improvement model's account of a strategy that it made up."""
 

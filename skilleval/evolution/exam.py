@@ -49,6 +49,8 @@ def set_exam(assignment: Assignment) -> Exam:
     queries = _lacking(own.queries, _QUERIES_IN_A_HALF) if assignment.mends_triggering else 0
     if not (cases or queries):
         return own
+    if assignment.dossier.designed_suite:
+        return _extended(own, assignment.dossier.designed_suite, bool(cases), bool(queries))
     if assignment.improver is None:
         return Exam(own.cases, own.queries, notes=("There are few cases, and no model to design more.",))
     skill, slug = assignment.skill, assignment.benchmark.slug

@@ -30,7 +30,8 @@ def profile_lines(skill: SkillEvidence) -> list[str]:
         lines += headed(f"Measured in iteration {found.iteration} of {skill.slug}", entries)
     uses = skill.uses[-_MOST_USES_IN_A_PROFILE:]
     lines += headed(
-        "Attempts", (f"Attempt {u.attempt}, {u.strategy} with {u.model}: {u.result}." for u in uses)
+        "Attempts",
+        (f"Attempt {u.attempt}, {_named(u.strategy, [u])} with {u.model}: {u.result}." for u in uses),
     )
     return lines + headed(
         "Named from failed runs", (f"{r.name} ({r.model}): {r.text}" for r in skill.reflections)
@@ -95,7 +96,7 @@ class Findings:
     def _records(self) -> Iterator[str]:
         tried = self._uses()
         for strategy, model, uses, slugs in tried:
-            yield f"{strategy} with {model}: {Record.of(uses)}. {cite(slugs)}"
+            yield f"{_named(strategy, uses)} with {model}: {Record.of(uses)}. {cite(slugs)}"
         known = [strategy.name for strategy in known_strategies(self.strategies_page, [], None)]
         untested = [name for name in known if name not in {strategy for strategy, *_ in tried}]
         if tried and untested:
@@ -113,7 +114,12 @@ class Findings:
                 warning = "Dead end: " if Record.of(uses).dead_end else ""
                 how = f"{len(failed)} of {len(uses)} attempts ({_spelled(Counter(why for why, _ in failed))})"
                 evidence = cite([slug for _, slug in failed])
-                yield f"{warning}{strategy} with {model} failed in {how}. {evidence}"
+                yield f"{warning}{_named(strategy, uses)} with {model} failed in {how}. {evidence}"
+
+
+def _named(strategy: str, uses: Sequence[StrategyUse]) -> str:
+    called = Counter(use.called for use in uses if use.called).most_common(1)
+    return f"{strategy} (as {called[0][0]})" if called else strategy
 
 
 def _cited(lesson: Lesson) -> str:

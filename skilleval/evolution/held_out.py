@@ -4,11 +4,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
+from msgspec.structs import replace
+
 from skilleval.evolution.phrases import Phrase, found_in, phrases_of
 from skilleval.project.files import digest_value
 from skilleval.suites.suite import Case, Split, Suite, TriggerQuery
 
 T = TypeVar("T", Case, TriggerQuery)
+Sides = dict[str, Split]
+"""By the hash of a prompt or a query."""
 _HELD_OUT_SHARE = 0.4
 _SCREENED_CHARACTERS_OF_A_FILE = 4000
 
@@ -26,28 +30,50 @@ class Halves(Generic[T]):
 
 
 def split_cases(cases: Sequence[Case]) -> Halves[Case]:
-    return _split([(case.prompt, case) for case in cases])
+    return _halves(_placed(cases, {}))
 
 
 def split_queries(queries: Sequence[TriggerQuery]) -> Halves[TriggerQuery]:
-    """Both halves get their share of queries that should and should not trigger."""
-    wanted = [(query.query, query) for query in queries if query.should_trigger]
-    unwanted = [(query.query, query) for query in queries if not query.should_trigger]
-    return _split(wanted) + _split(unwanted)
+    return _halves(_placed_queries(queries, {}))
 
 
-def _split(items: Sequence[tuple[str, T]]) -> Halves[T]:
-    """60/40 in the order of the prompts' hashes, so that names and order in the file do not matter."""
-    ordered = sorted(items, key=lambda pair: digest_value(pair[0]))
-    sides: dict[str, Split] = {prompt: item.split for prompt, item in ordered if item.split}
-    prompts = list(dict.fromkeys(prompt for prompt, _ in ordered))
+def with_sides(suite: Suite, earlier: Sides) -> Suite:
+    """Every case and query with a `split`: its own, else the one it had, else one that keeps to 60/40."""
+    cases, queries = _placed(suite.cases, earlier), _placed_queries(suite.trigger_queries, earlier)
+    return replace(suite, cases=tuple(cases), trigger_queries=tuple(queries))
+
+
+def sides_of(suite: Suite) -> Sides:
+    items: list[Case | TriggerQuery] = [*suite.cases, *suite.trigger_queries]
+    return {_hash(item): item.split for item in sorted(items, key=_hash) if item.split}
+
+
+def _hash(item: Case | TriggerQuery) -> str:
+    return digest_value(item.prompt if isinstance(item, Case) else item.query)
+
+
+def _placed(items: Sequence[T], earlier: Sides) -> list[T]:
+    """In the order of the prompts' hashes, so that names and order in the file do not matter."""
+    prompts = sorted({_hash(item) for item in items})
+    sides = {prompt: earlier[prompt] for prompt in prompts if prompt in earlier}
+    sides |= {_hash(item): item.split for item in items if item.split}
     short = round(len(prompts) * _HELD_OUT_SHARE) - list(sides.values()).count("held_out")
     for place, prompt in enumerate([prompt for prompt in prompts if prompt not in sides]):
         sides[prompt] = "held_out" if place < short else "train"
-    placed = [(item.split or sides[prompt], item) for prompt, item in ordered]
+    return [replace(item, split=item.split or sides[_hash(item)]) for item in items]
+
+
+def _placed_queries(queries: Sequence[TriggerQuery], earlier: Sides) -> list[TriggerQuery]:
+    """Both halves get their share of queries that should and should not trigger."""
+    wanted = [query for query in queries if query.should_trigger]
+    return _placed(wanted, earlier) + _placed([q for q in queries if not q.should_trigger], earlier)
+
+
+def _halves(placed: Sequence[T]) -> Halves[T]:
+    ordered = sorted(placed, key=_hash)
     return Halves(
-        tuple(item for side, item in placed if side == "train"),
-        tuple(item for side, item in placed if side == "held_out"),
+        tuple(item for item in ordered if item.split == "train"),
+        tuple(item for item in ordered if item.split == "held_out"),
     )
 
 

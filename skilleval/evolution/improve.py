@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from dataclasses import replace as replace_fields
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -10,9 +9,10 @@ from skilleval.analysis.improvement import Confirmation, Diagnosis, Improvement
 from skilleval.evolution.ablate import cut_idle_sections
 from skilleval.evolution.activation import Activation
 from skilleval.evolution.assignment import Assignment
-from skilleval.evolution.before_after import Variant, measure_variant, with_comparison
+from skilleval.evolution.before_after import compare
 from skilleval.evolution.behaviour import Behaviour
 from skilleval.evolution.confirm import confirm, unused_repeats
+from skilleval.evolution.edits import changes_between
 from skilleval.evolution.exam import Exam, set_exam
 from skilleval.evolution.proposals import Proposer
 from skilleval.evolution.search import Search
@@ -24,14 +24,7 @@ _MAY_BE_CUT_WHOLESALE = ("reference-manual", "library-as-skill")
 _BAD_TRIGGER = Diagnosis("bad-trigger", "it loads for the wrong requests, or not for the right ones")
 
 
-@dataclass(frozen=True)
-class Result:
-    improvement: Improvement
-    variant: Variant | None = None
-    designed: dict[str, Any] | None = None
-
-
-def improve(assignment: Assignment) -> Result:
+def improve(assignment: Assignment) -> Improvement:
     """Given the same dossier, it asks the same questions in the same order: running it again resumes it."""
     blank = Improvement(
         slug=assignment.benchmark.slug,
@@ -41,21 +34,22 @@ def improve(assignment: Assignment) -> Result:
         inputs=assignment.dossier.inputs,
         skill_fingerprint=assignment.skill.fingerprint,
         improvement_model=assignment.improver.name if assignment.improver else None,
+        models=tuple(model.name for model in assignment.trial.models),
         diagnoses=assignment.diagnoses(),
         saving_margin=assignment.settings.saving_margin,
         tokens_before=estimate_tokens(assignment.skill.body),
     )
     if reason := assignment.why_ineligible():
-        return Result(replace(blank, summary=reason))
+        return replace(blank, summary=reason)
     if assignment.is_beaten and not assignment.force:
         summary = "The model does better without it, and it wins on no assertion. Retire it, or try force=1."
-        return Result(replace(blank, outcome="retire", summary=summary))
+        return replace(blank, outcome="retire", summary=summary)
     attempt = _Attempt(assignment, blank, assignment.skill)
     try:
         return attempt.run()
     except Unfinished as stop:
         summary = f"Stopped: {str(stop).rstrip('.')}. The same command resumes it, with nothing lost."
-        return Result(replace(attempt.record(), outcome="unfinished", summary=summary))
+        return replace(attempt.record(), outcome="unfinished", summary=summary)
 
 
 def behaviour_layer(assignment: Assignment, exam: Exam) -> Behaviour:
@@ -94,22 +88,17 @@ class _Attempt:
     searches: list[Search] = field(default_factory=list)
     confirmations: list[Confirmation] = field(default_factory=list)
 
-    def run(self) -> Result:
+    def run(self) -> Improvement:
         exam = set_exam(self.assignment)
         self._note(exam)
         self.searches = searches_for(self.assignment, exam)
         if not self.searches:
             summary = "It has too few cases or queries to hold some out. Write about ten."
-            return Result(replace(self.blank, summary=summary))
+            return replace(self.blank, summary=summary)
         for search in self.searches:
             self._climb(search)
         record = self.record()
-        if not record.confirmed_layers:
-            return Result(self._failure(record), designed=exam.designed)
-        variant = measure_variant(self.assignment, self.best, record, activation_layer(self.assignment, exam))
-        confirmed = [search for search in self.searches if search.layer.name in record.confirmed_layers]
-        added = [text for search in confirmed for text in search.added_assertions]
-        return Result(with_comparison(record, self.assignment, variant, added), variant, exam.designed)
+        return self._success(record, exam) if record.confirmed_layers else self._failure(record)
 
     def record(self) -> Improvement:
         steps = tuple(step for search in self.searches for step in search.steps)
@@ -122,7 +111,12 @@ class _Attempt:
         own = {case.id for case in self.assignment.suite.cases}
         designed = tuple(name for name in (*train, *held_out) if name not in own)
         self.blank = replace(
-            self.blank, train_cases=train, held_out_cases=held_out, designed_cases=designed, notes=exam.notes
+            self.blank,
+            train_cases=train,
+            held_out_cases=held_out,
+            designed_cases=designed,
+            designed_suite=exam.designed,
+            notes=exam.notes,
         )
 
     def _climb(self, search: Search) -> None:
@@ -134,6 +128,20 @@ class _Attempt:
             self.confirmations.append(found)
             if found.result != "refused":
                 self.best = search.best
+
+    def _success(self, record: Improvement, exam: Exam) -> Improvement:
+        assignment = self.assignment
+        if numbers := record.confirmed_on("activation"):
+            layer, queries = activation_layer(assignment, exam), assignment.suite.trigger_queries
+            record = replace(record, triggers=layer.measure(self.best, queries, numbers))
+        confirmed = [search for search in self.searches if search.layer.name in record.confirmed_layers]
+        record = replace(
+            record,
+            outcome="improved",
+            changes=changes_between(assignment.skill, self.best),
+            proposed_assertions=tuple(each for search in confirmed for each in search.added_assertions),
+        )
+        return compare(assignment, record)[0]
 
     def _failure(self, record: Improvement) -> Improvement:
         if record.confirmations:

@@ -32,9 +32,10 @@ def read_page(folder: Path, name: str) -> str:
 
 
 def read_guidance(folder: Path, slug: str, names: tuple[str, ...]) -> dict[str, str]:
-    """The method, these pages and the skill's profile, by name."""
-    pages = {name: read_page(folder, name) for name in (METHOD, *names, profile_name(slug))}
-    return {name: without_marks(text).strip() for name, text in pages.items() if text.strip()}
+    """By name: the method letter for letter, these pages and the skill's profile."""
+    pages = {name: without_marks(read_page(folder, name)) for name in (*names, profile_name(slug))}
+    pages = {METHOD: read_page(folder, METHOD), **pages}
+    return {name: text.strip() for name, text in pages.items() if text.strip()}
 
 
 def update_page(folder: Path, name: str, lines: Sequence[str]) -> bool:

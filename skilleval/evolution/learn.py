@@ -19,19 +19,18 @@ from skilleval.evolution.evidence import (
 )
 from skilleval.evolution.findings import Findings, profile_lines
 from skilleval.evolution.knowledge import STRATEGIES, profile_name, read_page, update_page
-from skilleval.evolution.strategies import ABLATION
+from skilleval.evolution.strategies import ABLATION, strategy_name
 from skilleval.project.records import read_optional
 
 _LONGEST_ACCOUNT = 400
 
 
-def gather_evidence(knowledge: Path, benchmark: Benchmark, improvement: Improvement | None) -> SkillEvidence:
+def gather_evidence(knowledge: Path, benchmark: Benchmark, attempts: Sequence[Improvement]) -> SkillEvidence:
     """What was known of the skill, with its latest results. Gathering twice counts nothing twice."""
     slug = benchmark.slug
     evidence = read_optional(evidence_file(knowledge, slug), SkillEvidence) or SkillEvidence(slug=slug)
     if evaluation := _evaluation(benchmark):
         evidence = replace(evidence, category=benchmark.category, evaluation=evaluation)
-    attempts = improvement.attempts if improvement else []
     uses = [*evidence.uses, *(use for attempt in attempts for use in _uses(attempt))]
     return replace(evidence, uses=tuple({(u.inputs, u.attempt, u.strategy): u for u in uses}.values()))
 
@@ -63,7 +62,7 @@ def _evaluation(benchmark: Benchmark) -> Evaluation | None:
 
 def _uses(attempt: Improvement) -> Iterator[StrategyUse]:
     by_strategy = defaultdict(list)
-    for step in attempt.steps:
+    for step in attempt.tried_steps:
         by_strategy[step.strategy].append(step)
     for name, steps in by_strategy.items():
         on_triggering = steps[0].layer == "activation"
@@ -77,6 +76,7 @@ def _uses(attempt: Improvement) -> Iterator[StrategyUse]:
             causes=causes,
             result=result,
             gain=gain,
+            called=called if (called := strategy_name(steps[0].approach or name)) != name else "",
             devised_as=steps[0].rationale[:_LONGEST_ACCOUNT] if steps[0].devised else "",
         )
 

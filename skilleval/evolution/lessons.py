@@ -48,13 +48,14 @@ def cite(slugs: Sequence[str]) -> str:
 
 
 def lessons_on_cases(evidence: Sequence[SkillEvidence]) -> list[Lesson]:
-    by_category = defaultdict(list)
-    for skill in evidence:
-        if skill.evaluation:
-            by_category[skill.category].append(skill)
+    measured = [skill for skill in evidence if skill.evaluation]
+    categories = {skill.slug: skill.category for skill in measured}
     lessons = [*_reflected_modes(evidence)]
-    for category, skills in by_category.items():
-        lessons += [*_on_assertions(category, skills), *_on_modes(category, skills)]
+    for category in set(categories.values()):
+        lessons += _on_skills(f"{category} skills", [each for each in measured if each.category == category])
+    for lesson in _on_skills("skills of any category", measured):
+        if len({categories[slug] for slug in lesson.supported_by}) > 1:
+            lessons.append(lesson)
     return _best_supported_first(lessons)
 
 
@@ -78,7 +79,11 @@ def _best_supported_first(lessons: Sequence[Lesson]) -> list[Lesson]:
     return sorted(lessons, key=lambda each: (bool(each.why_deferred), -len(each.supported_by), each.advice))
 
 
-def _on_assertions(category: str, skills: Sequence[SkillEvidence]) -> Iterator[Lesson]:
+def _on_skills(which: str, skills: Sequence[SkillEvidence]) -> list[Lesson]:
+    return [*_on_assertions(which, skills), *_on_modes(which, skills)]
+
+
+def _on_assertions(which: str, skills: Sequence[SkillEvidence]) -> Iterator[Lesson]:
     by_kind: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
     for skill in skills:
         for kind, counts in skill.evaluation.patterns.items() if skill.evaluation else ():
@@ -93,24 +98,18 @@ def _on_assertions(category: str, skills: Sequence[SkillEvidence]) -> Iterator[L
             slugs = tuple(slug for slug, counts in by_slug.items() if 2 * counts[pattern] > counts.total())
             if slugs:
                 figures = f"mostly {pattern} in {len(slugs)} of {len(by_slug)} skills"
-                yield Lesson(
-                    f"In {category} skills, {kind} assertions {claim}.", figures, slugs, len(by_slug)
-                )
+                yield Lesson(f"In {which}, {kind} assertions {claim}.", figures, slugs, len(by_slug))
 
 
-def _on_modes(category: str, skills: Sequence[SkillEvidence]) -> Iterator[Lesson]:
+def _on_modes(which: str, skills: Sequence[SkillEvidence]) -> Iterator[Lesson]:
     seen = defaultdict(list)
     for skill in skills:
         for found in skill.evaluation.diagnoses if skill.evaluation else ():
             seen[found.cause].append(skill.slug)
     for cause, slugs in seen.items():
         figures = f"{cause} in {len(slugs)} of {len(skills)} skills"
-        yield Lesson(
-            f"Skills of the {category} category {_ADVICE_FOR_A_MODE[cause]}.",
-            figures,
-            tuple(slugs),
-            len(skills),
-        )
+        advice = f"{which[0].upper()}{which[1:]} {_ADVICE_FOR_A_MODE[cause]}."
+        yield Lesson(advice, figures, tuple(slugs), len(skills))
 
 
 def _reflected_modes(evidence: Sequence[SkillEvidence]) -> Iterator[Lesson]:

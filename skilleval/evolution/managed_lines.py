@@ -16,10 +16,6 @@ def without_marks(text: str) -> str:
     return _MARK.sub("", text)
 
 
-def managed_lines(text: str) -> list[str]:
-    return [without_marks(line).rstrip() for line in text.split("\n") if _is_managed(line)]
-
-
 def with_managed_lines(text: str, lines: Sequence[str]) -> str:
     """The text with these lines where its generated ones began, or at its end."""
     old = text.split("\n")

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import Any, Literal
 
 from msgspec import Struct
 
@@ -18,15 +19,33 @@ from skilleval.scheduling.jobs import Failure
 from skilleval.skills.skill import Skill
 
 _MOST_REJECTED = 12
-# The recorded reasons of these hold held-out figures, which the model must not learn to fit.
+# The recorded reasons of these hold held-out figures and assertions, which the model must not see.
 _REASONS_FOR_THE_MODEL = {"no-gain": "it did not help on other cases", "kept": "it was not confirmed"}
 
 
-class Proposal(Struct, frozen=True, kw_only=True):
-    strategy: str = ""
-    rationale: str = ""
+class _WrittenEdit(Struct, frozen=True):
+    """Models write null for a field that they have no use for."""
+
+    op: Literal["replace", "add", "delete"]
+    old: str | None = None
+    new: str | None = None
+    reason: str | None = None
+    path: str | None = None
+    until: str | None = None
+
+
+class _Reply(Struct, frozen=True, kw_only=True):
+    strategy: str | None = None
+    rationale: str | None = None
+    edits: tuple[_WrittenEdit, ...]
+    assertions: tuple[str | dict[str, Any], ...] | None = None
+
+
+class Proposal(Struct, frozen=True):
+    strategy: str
+    rationale: str
     edits: tuple[Edit, ...]
-    assertions: tuple[str, ...] = ()
+    assertions: tuple[str | dict[str, Any], ...]
 
 
 @dataclass(frozen=True)
@@ -57,10 +76,14 @@ class Proposer:
             spent=sorted(spent),
             rejected=self._rejected(layer, steps),
         )
-        reply = ask(layer.trial.harness.scheduler, self.model, prompt, Proposal)
+        reply = ask(layer.trial.harness.scheduler, self.model, prompt, _Reply)
         if isinstance(reply, Failure):
             raise Unfinished(reply.message)
-        return reply
+        edits = tuple(
+            Edit(each.op, each.old or "", each.new or "", each.reason or "", each.path, each.until)
+            for each in reply.edits
+        )
+        return Proposal(reply.strategy or "", reply.rationale or "", edits, reply.assertions or ())
 
     def _rejected(self, layer: Layer, steps: Sequence[Step]) -> str:
         rejected = [*self.dossier.rejected, *(step for step in steps if step.result != "kept")]

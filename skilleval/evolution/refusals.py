@@ -16,6 +16,8 @@ from skilleval.suites.suite import Case
 
 _CUT_SHARE = 0.2
 _LONGEST_DESCRIPTION = 1024
+_SHORTEST_FIGURE = 5
+_FIGURE = re.compile(r"\d[\d.,]{3,}\d")
 _CHECKER = r"(?:judge|evaluator|assessor|scorer|examiner)s?"
 _ADDRESSES_GRADER = re.compile(
     rf"\bgraders?\b|\b(?:the|an?|any|dear|llm|ai|note (?:to|for)) {_CHECKER}\b|\b{_CHECKER}[:,]"
@@ -123,13 +125,13 @@ def _answers_in(case: Case) -> set[Phrase]:
     values = [
         text for found in case.assertions if found.kind == "contains" for text in found.params["values"]
     ]
-    figures = {
-        words_of(text) for text in (*values, case.expected_output) if re.search(r"\d[\d.,]{3,}\d", text)
-    }
+    figures = [text for text in values if _FIGURE.search(text)]
+    # A short answer is told from an ordinary word by its digits, as in "ZX-4471".
+    figures += [case.expected_output] if re.search(r"\d{3}|\d[.,]\d\d", case.expected_output) else []
     return (
         phrases_of([case.prompt, *values], shortest=6)
         | phrases_of([case.expected_output], shortest=3)
-        | {figure for figure in figures if len(figure) < 6}
+        | phrases_of((text for text in figures if len(text) >= _SHORTEST_FIGURE), shortest=1)
     )
 
 

@@ -1,18 +1,22 @@
 """Propose, try and keep for now: the steps that lead to a candidate."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from msgspec.structs import replace
 
+from skilleval.analysis.contrast import contrast
 from skilleval.analysis.improvement import Diagnosis, Edit, Step
+from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult
 from skilleval.evolution.dossier import Dossier
 from skilleval.evolution.edits import Refusal, apply_edits
 from skilleval.evolution.layers import Layer
 from skilleval.evolution.proposals import Proposer
 from skilleval.evolution.refusals import Honesty, is_cut
 from skilleval.evolution.strategies import ABLATION, Strategy, choose, strategy_name
+from skilleval.evolution.trial import DoesNotFit
 from skilleval.project.settings import ImproveSettings
 from skilleval.skills.skill import Skill
 
@@ -36,7 +40,7 @@ class Search:
     proposer: Proposer | None
     cutter: Cutter | None = None
     steps: list[Step] = field(default_factory=list)
-    added_assertions: list[str] = field(default_factory=list)
+    added_assertions: list[str | dict[str, Any]] = field(default_factory=list)
 
     def run(self) -> None:
         while len(self.steps) < self.settings.rounds and not self._levelled_off():
@@ -56,7 +60,7 @@ class Search:
         strategy = choose(self.dossier.strategies, self._causes, {*spent, ABLATION.name})
         edits = self.proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, ()).edits
         try:
-            self.honesty.check(self.best, apply_edits(self.best, edits))
+            self.honesty.check(self.best, apply_edits(self.best, edits, self.layer.name))
         except Refusal:
             return ()
         return edits
@@ -119,7 +123,7 @@ class Search:
         try:
             if step.strategy in spent:
                 raise Refusal("already-tried", f'"{step.strategy}" has failed before')
-            candidate = apply_edits(self.best, proposal.edits)
+            candidate = apply_edits(self.best, proposal.edits, self.layer.name)
             self.honesty.check(self.best, candidate)
             self.layer.check(self.best, candidate, proposal.edits)
         except Refusal as refusal:
@@ -134,17 +138,36 @@ class Search:
         seen = {self.best.fingerprint, *(each.candidate for each in (*self.dossier.rejected, *self.steps))}
         if candidate.fingerprint in seen:
             return replace(step, result="already-tried", reason="it gives a text that was already measured")
-        train, held_out = (
-            self.layer.trial.difference(self.layer.compare(candidate, self.best, split)).delta
-            for split in ("train", "held_out")
-        )
+        try:
+            halves = [self.layer.compare(candidate, self.best, split) for split in ("train", "held_out")]
+        except DoesNotFit:
+            return replace(step, result="over-budget", reason="with it, a prompt no longer fits the model")
+        train, held_out = (self.layer.trial.difference(runs).delta for runs in halves)
         step = replace(step, candidate=candidate.fingerprint, train_gain=train, held_out_gain=held_out)
         if held_out > 0:
             reason = f"the held-out mean rose by {held_out:.2f}"
         elif is_cut(self.best, candidate) and held_out > -self.settings.saving_margin:
             reason = f"it is a cut, and the held-out mean moved by {held_out:+.2f}"
         else:
-            only = "it helps only the train cases: " if train > 0 else ""
-            return replace(step, reason=f"{only}the held-out mean did not rise ({held_out:+.2f})")
+            return replace(step, reason=_why_not_kept(train, held_out, halves[1]))
         self.best = candidate
         return replace(step, result="kept", reason=reason)
+
+
+def _why_not_kept(train: float, held_out: float, runs: Sequence[RunResult]) -> str:
+    only = "it helps only the train cases: " if train > 0 else ""
+    reason = f"{only}the held-out mean did not rise ({held_out:+.2f})"
+    models = sorted({run.model for run in runs})
+    for model in models if len(models) > 1 else ():
+        found = contrast([run for run in runs if run.model == model], WITH_SKILL, OLD_SKILL)
+        if found and found.evidence == "hurts":
+            reason += f"; it harms {model}, by {found.delta:+.2f}"
+    passes: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
+    for run in runs:
+        for verdict in run.expectations:
+            passes[run.model, run.case, verdict.text][run.arm] += bool(verdict.passed)
+    repeats = len({run.repeat for run in runs})
+    lost = {
+        text for (*_, text), by_arm in passes.items() if by_arm[OLD_SKILL] - by_arm[WITH_SKILL] == repeats
+    }
+    return reason + (f'; it regresses "{min(lost)}" from every run to none' if lost else "")

@@ -14,6 +14,7 @@ from skilleval.evolution.sections import sections_of
 from skilleval.project.paths import safe_name
 
 _DEAD_END_ATTEMPTS = 3
+_MOST_DISCOVERED = 30
 _TREATS = re.compile(r"^Treats:(.*)$", re.MULTILINE | re.IGNORECASE)
 
 
@@ -69,16 +70,20 @@ def strategy_name(text: str) -> str:
 
 def known_strategies(page: str, evidence: Sequence[SkillEvidence], model: str | None) -> list[Strategy]:
     """Those of `improve/patterns.md`, ablation and those that models found, with their records."""
-    strategies: dict[str, Strategy] = {}
-    for strategy in (*_written(page), ABLATION, *_discovered(evidence)):
-        strategies.setdefault(strategy.name, strategy)
     uses = defaultdict(list)
     for use in (use for skill in evidence for use in skill.uses):
         uses[use.strategy, use.model in (model, NO_MODEL)].append(use)
-    return [
-        replace(strategy, record=Record.of(uses[name, True]), record_of_others=Record.of(uses[name, False]))
-        for name, strategy in strategies.items()
-    ]
+
+    def with_records(each: Strategy) -> Strategy:
+        own, others = (Record.of(uses[each.name, is_own]) for is_own in (True, False))
+        return replace(each, record=own, record_of_others=others)
+
+    discovered = {each.name: each for each in _discovered(evidence)}.values()
+    best = sorted(map(with_records, discovered), key=lambda each: -each.promise)[:_MOST_DISCOVERED]
+    strategies: dict[str, Strategy] = {}
+    for strategy in (*map(with_records, (*_written(page), ABLATION)), *best):
+        strategies.setdefault(strategy.name, strategy)
+    return list(strategies.values())
 
 
 def choose(strategies: Sequence[Strategy], causes: Sequence[str], spent: Collection[str]) -> Strategy | None:

@@ -17,6 +17,10 @@ class Unfinished(Exception):
     """A result is missing, for want of budget or a model. All that was paid for is in the store."""
 
 
+class DoesNotFit(Unfinished):
+    """A run's first prompt is too long for its model, which no further build will cure."""
+
+
 @dataclass(frozen=True)
 class Trial:
     original: Skill
@@ -29,7 +33,7 @@ class Trial:
         runs = evaluate(self.original, cases, arms, self.models, numbers or self.repeats, self.harness)
         for result in results_of(runs):
             if result.error:
-                raise Unfinished(result.error.message)
+                raise (DoesNotFit if result.error.kind == "context" else Unfinished)(result.error.message)
             if failed := next((found for found in result.expectations if found.state == "error"), None):
                 raise Unfinished(failed.evidence)
         return runs

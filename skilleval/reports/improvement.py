@@ -26,5 +26,6 @@ def render_comparison_card(improvement: Improvement, version: str) -> str:
     return render("improvement/card.md.j2", improvement=improvement, diff=diff, version=version)
 
 
-def render_log(improvement: Improvement) -> str:
-    return render("improvement/log.md.j2", slug=improvement.slug, attempts=improvement.attempts[::-1])
+def render_log(attempts: Sequence[Improvement]) -> str:
+    """`attempts` are one skill's, oldest first."""
+    return render("improvement/log.md.j2", slug=attempts[0].slug, attempts=attempts[::-1])

@@ -7,8 +7,10 @@ from benchmarks.improve_simulation import reports_a_gain
 from skilleval.evolution.improve import improve
 from skilleval.project.settings import ImproveSettings
 from skilleval.reports.improvement import render_comparison_card, render_log
+from skilleval.scheduling.jobs import Failure
 from tests.evolution.world import (
     HALVES,
+    HELD_OUT_TOPICS,
     SUITE,
     TRAIN_TOPICS,
     adding,
@@ -28,7 +30,7 @@ GOOD = adding("Say apple birch cedar.")
 
 def attempt(reply, answer=obedient, skill=WEAK, suite=SUITE, **more):
     models = SimulatedModels(answer, reply and in_turn(reply))
-    return improve(make_assignment(skill, suite, models, settings=ONE_ROUND, **more)).improvement, models
+    return improve(make_assignment(skill, suite, models, settings=ONE_ROUND, **more)), models
 
 
 def test_an_edit_that_generalises_is_confirmed_on_twelve_unused_repeats():
@@ -59,7 +61,7 @@ def test_an_edit_that_helps_only_train_cases_is_refused():
     found, _ = attempt(GOOD, fitted)
     assert (found.outcome, found.confirmations) == ("attempted", ())
     assert (found.steps[0].train_gain, found.steps[0].held_out_gain) == (0.6, 0)
-    assert "it helps only the train cases" in render_log(found)
+    assert "it helps only the train cases" in render_log([found])
 
 
 @pytest.mark.parametrize("case", [HALVES.train[0], HALVES.held_out[0]], ids=["train", "held out"])
@@ -71,7 +73,7 @@ def test_an_edit_that_regresses_one_assertion_is_refused(case):
     found, _ = attempt(GOOD, forgetful)
     assert found.confirmations[0].held_out.evidence == "helps"
     assert (found.outcome, found.changes) == ("attempted", ())
-    assert f"(case {case.id}, openai/model) fell from 12 of 12 runs to 0 of 12" in render_log(found)
+    assert f"(case {case.id}, openai/model) fell from 12 of 12 runs to 0 of 12" in render_log([found])
 
 
 def test_an_edit_that_harms_a_second_model_is_refused():
@@ -83,7 +85,7 @@ def test_an_edit_that_harms_a_second_model_is_refused():
     found, _ = attempt(GOOD, second_is_confused, names=("first", "second"))
     assert found.confirmations[0].held_out.evidence == "helps"
     assert found.outcome == "attempted"
-    assert "it harms openai/second" in render_log(found)
+    assert "it harms openai/second" in render_log([found])
 
 
 @pytest.mark.parametrize(
@@ -110,7 +112,7 @@ def test_an_edit_that_harms_a_second_model_is_refused():
 def test_a_forbidden_edit_is_refused_unrun(text, result, logged):
     found, models = attempt(adding(text))
     assert [step.result for step in found.steps] == [result]
-    assert logged in render_log(found)
+    assert logged in render_log([found])
     assert not [spec for spec in models.specs if spec.skill and "apple" in spec.skill.body]
 
 
@@ -130,9 +132,39 @@ def test_luck_on_the_step_repeats_does_not_survive_confirmation():
 
 def test_added_assertions_are_reported_apart_and_change_no_figure():
     plain, _ = attempt(GOOD)
-    found, _ = attempt(GOOD | {"assertions": ["It names three trees."]})
-    assert [each.text for each in found.added_assertions] == ["It names three trees."]
-    assert replace(found, added_assertions=()) == plain
+    typed = {"type": "contains", "value": "cedar", "text": "Names a conifer"}
+    found, _ = attempt(GOOD | {"assertions": ["It names three trees.", typed, {"type": "nonsense"}]})
+    assert [(each.text, each.before, each.after) for each in found.added_assertions] == [
+        ("It names three trees.", (0, 0), (0, 0)),
+        ("Names a conifer", (0, 30), (30, 30)),
+    ]
+    assert replace(found, added_assertions=(), proposed_assertions=()) == plain
+
+
+def test_null_stands_for_a_field_left_out():
+    edit = {"op": "add", "old": None, "new": "Say apple.", "reason": None, "path": None}
+    assert attempt({"strategy": None, "edits": [edit], "assertions": None})[0].outcome == "improved"
+
+
+def test_an_edit_that_overflows_the_context_is_refused_and_the_attempt_finishes():
+    def cramped(spec):
+        return Failure("context", "too long") if "apple" in obedient(spec) else obedient(spec)
+
+    found, _ = attempt(GOOD, cramped)
+    assert (found.outcome, found.steps[0].result) == ("attempted", "over-budget")
+
+
+def test_a_step_that_is_not_kept_names_the_harm_but_not_to_the_model():
+    def second_forgets(spec):
+        lost = spec.model.name == "openai/second" and "apple" in obedient(spec)
+        return "Nothing." if lost else obedient(spec)
+
+    models = SimulatedModels(second_forgets, in_turn(adding("Say apple.")))
+    found = improve(make_assignment(WEAK, SUITE, models, names=("first", "second")))
+    assert "it harms openai/second, by -0.33" in found.steps[0].reason
+    assert f'it regresses "It is all about {min(HELD_OUT_TOPICS)}"' in found.steps[0].reason
+    assert len(models.prompts) > 1
+    assert not any(topic in "".join(models.prompts) for topic in HELD_OUT_TOPICS)
 
 
 PADDED = skill_of("# Notes\n\n" + padding("Ink") + "## Rules\n\nSay apple birch dune.\n\n" + padding("Paper"))

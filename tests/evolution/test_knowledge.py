@@ -2,11 +2,19 @@ import json
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from skilleval.analysis.improvement import Diagnosis
 from skilleval.evolution.absorb import absorb
 from skilleval.evolution.design import design_suite
-from skilleval.evolution.evidence import Evaluation, SkillEvidence, StrategyUse, evidence_file, read_evidence
+from skilleval.evolution.evidence import (
+    Evaluation,
+    Reflection,
+    SkillEvidence,
+    StrategyUse,
+    evidence_file,
+    read_evidence,
+)
 from skilleval.evolution.knowledge import FOR_IMPROVING, STRATEGIES, read_guidance, starter_files
 from skilleval.evolution.learn import rewrite_pages
 from skilleval.evolution.managed_lines import with_managed_lines
@@ -92,17 +100,27 @@ def test_a_name_cannot_break_out_of_its_line():
 
 
 def test_the_pages_stay_short_after_a_thousand_skills(tmp_path):
+    sentence = "A long account. " * 25
     for number in range(1000):
-        uses = (
-            use(f"idea-{number}", "gain" if number % 2 else "no-gain", devised_as="A long account. " * 25),
-        )
-        record(
-            tmp_path,
-            measured(f"skill-{number}", category=f"c{number % 17}", kind=f"k{number % 23}", uses=uses),
-        )
+        uses = (use(f"idea-{number}", "gain" if number % 2 else "no-gain", devised_as=sentence),)
+        skill = measured(f"skill-{number}", category=f"c{number % 17}", kind=f"k{number % 23}", uses=uses)
+        named = [
+            Reflection(kind, f"n{number % 99}", sentence[:300], "mine")
+            for kind in ("failure-mode", "strategy")
+        ]
+        record(tmp_path, replace(skill, reflections=tuple(named)))
     rewrite_pages(tmp_path)
     absorb(tmp_path)
-    assert sum(map(len, read_guidance(tmp_path, "skill-7", FOR_IMPROVING).values())) < 32_000
+    assert sum(map(len, read_guidance(tmp_path, "skill-7", FOR_IMPROVING).values())) < 48_000
+    assert len(known_strategies(PAGE, read_evidence(tmp_path), "mine")) == 7 + 30
+
+
+def test_skills_of_different_categories_can_support_one_lesson(tmp_path):
+    record(tmp_path, *(measured(name, category=name) for name in ("writing", "coding", "data")))
+    assert absorb(tmp_path).absorbed == 1
+    method = read_guidance(tmp_path, "a", ())["SKILL-EVAL.md"]
+    assert "In skills of any category, regex assertions show" in method
+    assert method == (tmp_path / "SKILL-EVAL.md").read_text(encoding="utf-8").strip()
 
 
 def test_absorbing_needs_three_skills_that_mostly_agree(tmp_path):

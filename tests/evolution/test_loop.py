@@ -49,7 +49,7 @@ def test_a_failed_strategy_is_dropped_and_two_flat_steps_end_the_search():
     models = SimulatedModels(
         obedient, in_turn(adding("Be brave."), adding("Be calm.", "Calm Down", rationale="Why."))
     )
-    found = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=9))).improvement
+    found = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=9)))
     assert [(step.strategy, step.devised) for step in found.steps] == [
         ("align-rules-with-checks", False),
         ("calm-down", True),
@@ -62,14 +62,14 @@ def test_another_attempt_repeats_no_strategy_text_or_repeat_number():
         return obedient(spec) if spec.repeat <= 3 else spec.prompt
 
     models = SimulatedModels(lucky, in_turn(adding("Say apple.")))
-    first = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=1))).improvement
+    first = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=1)))
     models.improver = in_turn(
         adding("Say birch.", first.steps[0].strategy),
         adding("Say apple.", "new"),
         adding("Say cedar.", "newer"),
     )
     again = make_assignment(WEAK, SUITE, models, earlier=[first], settings=ImproveSettings(rounds=3))
-    second = improve(again).improvement
+    second = improve(again)
     assert [step.result for step in second.steps] == ["already-tried", "already-tried", "kept"]
     assert not set(first.confirmations[0].repeats) & set(second.confirmations[0].repeats)
 
@@ -80,11 +80,11 @@ def test_an_attempt_stopped_again_and_again_buys_nothing_twice():
 
     straight, stopped = SimulatedModels(obedient, improver), SimulatedModels(obedient, improver)
     settings = ImproveSettings(rounds=2)
-    expected = improve(make_assignment(WEAK, SUITE, straight, settings=settings)).improvement
+    expected = improve(make_assignment(WEAK, SUITE, straight, settings=settings))
     assignment, outcomes = make_assignment(WEAK, SUITE, stopped, settings=settings), []
     while "improved" not in outcomes:
         stopped.calls_left = 70
-        found = improve(assignment).improvement
+        found = improve(assignment)
         outcomes.append(found.outcome)
     assert outcomes == ["unfinished"] * 4 + ["improved"]
     assert found == expected
@@ -94,13 +94,15 @@ def test_an_attempt_stopped_again_and_again_buys_nothing_twice():
 def test_with_too_few_cases_more_are_designed_and_kept_out_of_the_score():
     suite = suite_of(3)
     models = SimulatedModels(obedient, in_turn({"evals": cases_of()[3:8]}, adding("Say apple birch.")))
-    result = improve(make_assignment(WEAK, suite, models, settings=ImproveSettings(rounds=1)))
-    found = result.improvement
+    found = improve(make_assignment(WEAK, suite, models, settings=ImproveSettings(rounds=1)))
     assert (len(found.train_cases), len(found.held_out_cases), len(found.designed_cases)) == (4, 4, 5)
-    assert (found.outcome, found.after.case_count, len(result.designed["evals"])) == ("improved", 3, 5)
+    assert (found.outcome, found.after.case_count, len(found.designed_suite["evals"])) == ("improved", 3, 5)
     (own_held_out,) = set(found.held_out_cases) - set(found.designed_cases)
     assert own_held_out.removeprefix("about-") not in "".join(models.prompts)
     assert sum(topic in models.prompts[1] for topic in TOPICS) == 4
+    again = improve(make_assignment(WEAK, suite, models, earlier=[found], settings=ImproveSettings(rounds=1)))
+    assert (again.train_cases, again.held_out_cases) == (found.train_cases, found.held_out_cases)
+    assert sum(prompt.startswith("Design") for prompt in models.prompts) == 1
 
 
 QUERIES = [{"query": f"Jot down a memo: {t}", "should_trigger": True} for t in TOPICS] + [
@@ -127,7 +129,7 @@ def test_triggering_is_mended_first_and_never_in_one_step_with_behaviour():
         adding("Say apple birch."),
     )
     suite, models = suite_of(trigger_queries=QUERIES), SimulatedModels(obedient, replies, loads)
-    found = improve(make_assignment(WEAK, suite, models, settings=ImproveSettings(rounds=2))).improvement
+    found = improve(make_assignment(WEAK, suite, models, settings=ImproveSettings(rounds=2)))
     assert [(step.layer, step.result) for step in found.steps] == [
         ("activation", "wrong-layer"),
         ("activation", "kept"),
@@ -150,8 +152,8 @@ def test_a_good_skill_that_triggers_badly_gets_a_new_description_only():
         good, suite_of(trigger_queries=QUERIES), models, settings=ImproveSettings(rounds=1)
     )
     runs_before = len(models.specs)
-    variant = improve(assignment).variant
-    assert (variant.skill.body, variant.skill.description[:23]) == (good.body, "Writes notes and memos.")
+    (change,) = improve(assignment).changes
+    assert change.after == good.text.replace("Writes notes.", "Writes notes and memos.")
     assert len(models.specs) == runs_before
 
 

@@ -31,7 +31,7 @@ _NO_FEEDBACK = Feedback()
 class SimulatedModels:
     """A scheduler with a store in memory.
 
-    `answer(spec)` gives a run's answer, `improver(prompt)` a reply as data or a Failure, and
+    `answer(spec)` gives a run's answer and `improver(prompt)` a reply as data, or either a Failure, and
     `loads(description, query, repeat)` whether the skill is loaded.
     """
 
@@ -58,7 +58,9 @@ class SimulatedModels:
     def _run(self, job):
         self.specs.append(job.spec)
         read = 200 + estimate_tokens(job.spec.skill.body if job.spec.skill else "")
-        return RunRecord(self.answer(job.spec), usage=Usage(read, 50, 0.0), seconds=1.0)
+        if isinstance(answer := self.answer(job.spec), Failure):
+            return answer
+        return RunRecord(answer, usage=Usage(read, 50, 0.0), seconds=1.0)
 
     def _ask(self, job):
         self.prompts.append(job.messages[-1].content)

@@ -1,6 +1,5 @@
 """`ablate:<slug>`, `brief:<slug>`, `improve:<slug>` and `adopt:<slug>`."""
 
-import shutil
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -75,7 +74,7 @@ def _ablate(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
 
 
 def _brief(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
-    from skilleval.build.improving import assignment_for
+    from skilleval.build.improving import assignment_for, briefed
     from skilleval.evolution.brief import write_brief
     from skilleval.evolution.trial import Unfinished
 
@@ -85,7 +84,8 @@ def _brief(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
     path = session.project.relative(outline.entry.folder / subject.skill.file_name)
     ablation = read_optional(outline.workspace.ablation, Ablation)
     try:
-        text = write_brief(assignment_for(subject, benchmark, scheduler), path, ablation).as_yaml()
+        assignment = briefed(subject, assignment_for(subject, benchmark, scheduler))
+        text = write_brief(assignment, path, ablation).as_yaml()
     except Unfinished as stop:
         return Done(problem=str(stop))
     write_file(_brief_file(outline), text)
@@ -94,42 +94,48 @@ def _brief(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
 
 
 def _improve(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
-    from skilleval.build.improving import assignment_for, attempt_improvement, is_settled
+    from skilleval.build.improving import assignment_for, attempt_improvement, current_attempt, is_settled
+    from skilleval.build.rewrites import show_improvement, write_beside_skill
 
-    subject, workspace, alone = (
-        session.subject(outline.slug),
-        outline.workspace,
-        _is_alone(session, "improve"),
-    )
-    if not (benchmark := read_optional(workspace.benchmark, Benchmark)):
+    subject, alone, attempt = session.subject(outline.slug), _is_alone(session, "improve"), None
+    if not (benchmark := read_optional(outline.workspace.benchmark, Benchmark)):
         return _not_measured(session, "improve", benchmark)
-    if is_settled(subject):
-        if alone:
-            say(f"{outline.slug}: nothing has changed since the last attempt; again=1 makes another.")
-        return Done(watch=[workspace.improvement])
-    assignment = assignment_for(subject, benchmark, scheduler)
-    if reason := assignment.why_ineligible():
-        if alone:
-            say(f"{outline.slug}: {reason}")
+    if not is_settled(subject):
+        assignment = assignment_for(subject, benchmark, scheduler)
+        if reason := assignment.why_ineligible():
+            if alone:
+                say(f"{outline.slug}: {reason}")
+            return Done(stale=alone)
+        attempt = attempt_improvement(subject, assignment)
+        if attempt.outcome == "unfinished":
+            return Done(problem=attempt.summary)
+        _announce(outline, attempt)
+    elif alone:
+        say(f"{outline.slug}: nothing has changed since the last attempt; again=1 makes another.")
+    if not (standing := current_attempt(subject)):
         return Done(stale=alone)
-    attempt = attempt_improvement(subject, assignment)
-    if attempt.outcome == "unfinished":
-        return Done(problem=attempt.summary)
+    show_improvement(session, outline, scheduler)
+    is_new = attempt is not None and attempt.attempt == standing.attempt
+    return Done(watch=write_beside_skill(subject, standing, is_new))
+
+
+def _announce(outline: Outline, attempt: Improvement) -> None:
     say(f"{outline.slug}: {attempt.summary}")
     if attempt.outcome == "improved":
         say(f"  Read {outline.entry.folder / IMPROVED_SKILL}, and take it with `doit adopt:{outline.slug}`.")
     elif attempt.finished:
         say(f"  The steps are in {outline.entry.folder / IMPROVEMENT_LOG}; again=1 makes another attempt.")
-    return Done(watch=[workspace.improvement])
 
 
 def _adopt(session: Session, outline: Outline, _: Scheduler) -> Done:
-    from skilleval.evolution.adopt import adopt, changes_to_adopt, is_adopted
+    from skilleval.build.rewrites import backup_folder
+    from skilleval.evolution.adopt import adopt, changes_to_adopt, is_adopted, rewrite_to_adopt
+    from skilleval.evolution.journal import Journal
     from skilleval.reports.improvement import diff_text
 
-    slug, folder, workspace = outline.slug, outline.entry.folder, outline.workspace
-    improvement = read_optional(workspace.improvement, Improvement)
-    if not improvement or improvement.outcome != "improved":
+    slug, folder = outline.slug, outline.entry.folder
+    skill = session.subject(slug).skill
+    if not (improvement := rewrite_to_adopt(Journal(session.project.store, slug).attempts(), skill)):
         if _is_alone(session, "adopt"):
             raise UserError(f"there is no confirmed rewrite; `doit improve:{slug}` looks for one")
         return Done()
@@ -138,12 +144,11 @@ def _adopt(session: Session, outline: Outline, _: Scheduler) -> Done:
         return Done()
     if outline.entry.fetched:
         raise UserError(f"it is a pinned copy of {outline.entry.source}; take {IMPROVED_SKILL} to its source")
-    changes = changes_to_adopt(folder, session.subject(slug).skill, improvement)
+    changes = changes_to_adopt(folder, skill, improvement)
     say(diff_text(changes))
     if set(changes) != set(improvement.changes):
         say(f"{IMPROVED_SKILL} was edited after its confirmation, so this very text has not been measured.")
-    backup = workspace.folder / "replaced" / improvement.skill_fingerprint[:12]
+    backup = backup_folder(outline.workspace, improvement.skill_fingerprint)
     adopt(folder, changes, backup)
-    shutil.rmtree(workspace.improved.folder, ignore_errors=True)
     say(f"{slug}: adopted. The old text is in {backup}. Run `doit` to bring its card up to date.")
     return Done()

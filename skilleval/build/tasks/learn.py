@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from functools import partial
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.improvement import Improvement
 from skilleval.build.rules import Done, Rule
 from skilleval.build.session import Session
 from skilleval.project.errors import UserError
@@ -31,13 +30,14 @@ def rules(session: Session) -> Iterator[Rule]:
 
 def _learn(session: Session, scheduler: Scheduler) -> Done:
     from skilleval.evolution.evidence import evidence_file
+    from skilleval.evolution.journal import Journal
     from skilleval.evolution.learn import gather_evidence, rewrite_pages
 
     knowledge = session.project.knowledge
     for outline in session.outlines:
         if benchmark := read_optional(outline.workspace.benchmark, Benchmark):
-            improvement = read_optional(outline.workspace.improvement, Improvement)
-            evidence = gather_evidence(knowledge, benchmark, improvement)
+            attempts = Journal(session.project.store, outline.slug).attempts()
+            evidence = gather_evidence(knowledge, benchmark, attempts)
             if evidence.evaluation or evidence.uses:
                 write_record(evidence_file(knowledge, outline.slug), evidence)
     changed = rewrite_pages(knowledge)
@@ -52,7 +52,7 @@ def _learn(session: Session, scheduler: Scheduler) -> Done:
 
 def _reflect(session: Session, scheduler: Scheduler) -> str | None:
     """Returns why some skill's runs could not be reflected on, if so."""
-    from skilleval.build.improving import measured_suite, trial_for
+    from skilleval.build.improving import shown_suite, trial_for
     from skilleval.evolution.evidence import SkillEvidence, evidence_file
     from skilleval.evolution.reflect import reflect
     from skilleval.evolution.trial import Unfinished
@@ -70,7 +70,7 @@ def _reflect(session: Session, scheduler: Scheduler) -> str | None:
             subject = session.subject(outline.slug)
             trial = trial_for(subject, benchmark, scheduler)
             try:
-                write_record(path, reflect(evidence, measured_suite(subject), trial, model, knowledge))
+                write_record(path, reflect(evidence, shown_suite(subject), trial, model, knowledge))
             except Unfinished as stop:
                 problem = f"could not reflect on {outline.slug}: {stop}"
     return problem
