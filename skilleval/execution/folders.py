@@ -1,6 +1,7 @@
 """Writing and reading folders that a stranger's command has had its hands on."""
 
 import os
+import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -61,6 +62,14 @@ def empty_folders(folder: Path) -> set[str]:
     entries = dict(walk(folder))
     parents = {path.rpartition("/")[0] for path in entries}
     return {printable(path) for path in entries.keys() - parents if stat.S_ISDIR(entries[path].st_mode)}
+
+
+def remove_repositories(folder: Path) -> bool:
+    """Delete every `.git` below a folder, and say whether there was one."""
+    found = [(folder / path, status) for path, status in walk(folder) if Path(path).name.lower() == ".git"]
+    for path, status in reversed(found):
+        shutil.rmtree(path) if stat.S_ISDIR(status.st_mode) else path.unlink()
+    return bool(found)
 
 
 def printable(path: str) -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
-from skilleval.execution.records import Obstacle
+from skilleval.execution.records import Obstacle, RunSpec
 from skilleval.project.files import File
 from skilleval.project.settings import Grants
 
@@ -27,6 +27,12 @@ NO_NETWORK = Obstacle("network", "the sandbox has no network", f'set "network": 
 NO_REPOSITORY = Obstacle(
     "sandbox", "the work folder is not a git repository", 'give the case a "setup" that makes one'
 )
+NO_PROJECT = Obstacle(
+    "sandbox",
+    "the request is about the user's repository, and the work folder is empty",
+    'give the case "files" or a "setup"',
+)
+SETUP_FAILED = "the case's setup failed"
 
 _MISSING = (
     re.compile(r"(?:^|: )([\w.+-]+): (?:command )?not found$"),
@@ -47,6 +53,13 @@ _OFFLINE = re.compile(
 # What curl and wget exit with when they cannot connect, which is all that they say under -s or -q.
 _QUIET_FAILURES = {"curl": (6, 7), "wget": (4,)}
 _LONGEST_MESSAGE = 500
+_USERS_PROJECT = re.compile(r"\b(?:this|the current) (?:repo|repository|codebase)\b", re.IGNORECASE)
+
+
+def lacking_from_the_start(spec: RunSpec) -> list[Obstacle]:
+    """An agent that finds an empty folder runs into no error that would show it."""
+    is_empty = not (spec.files or spec.setup or spec.history)
+    return [NO_PROJECT] if is_empty and _USERS_PROJECT.search(spec.prompt) else []
 
 
 def missing_tool(name: str) -> Obstacle:
@@ -61,7 +74,7 @@ def missing_program(name: str) -> Obstacle:
 
 def missing_programs_of(text: str) -> set[Obstacle]:
     """The obstacles that there would be if any word of the text were a missing program or module."""
-    return set(map(missing_program, re.findall(r"[\w+-]+", text)))
+    return set(map(missing_program, set(re.findall(r"[\w+-]+", text))))
 
 
 def find_obstacles(

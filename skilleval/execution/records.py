@@ -2,6 +2,7 @@
 
 from typing import Any, Literal, Protocol
 
+import msgspec
 from msgspec import Struct
 
 from skilleval.models.chat import Message, Usage
@@ -60,6 +61,15 @@ class Step(Struct, frozen=True):
     arguments: str
     result: str
     failed: bool
+
+    @property
+    def texts(self) -> list[str]:
+        """The arguments that are text, such as a command or a path, without JSON's escapes."""
+        try:
+            arguments = msgspec.json.decode(self.arguments, type=dict[str, object])
+        except (msgspec.DecodeError, RecursionError):
+            return []
+        return [value for value in arguments.values() if isinstance(value, str)]
 
 
 class RunRecord(Struct, frozen=True):

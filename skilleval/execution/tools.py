@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from skilleval.execution.folders import place, printable, walk
-from skilleval.execution.obstacles import NO_SANDBOX, missing_tool
+from skilleval.execution.obstacles import NO_SANDBOX, lacking_from_the_start, missing_tool
 from skilleval.execution.records import Obstacle, RunSpec
 from skilleval.execution.staging import SKILL_FOLDER, locate_skill, own_relative_paths
 from skilleval.execution.workbench import Workbench
@@ -68,7 +68,7 @@ class Toolbox:
         self._replies = iter(spec.replies)
         self._skill_paths = [file.path for file in spec.skill.files] if spec.skill else []
         self._opened: set[str] = set()
-        self._obstacles: list[Obstacle] = []
+        self._obstacles = lacking_from_the_start(spec)
 
     @property
     def opened(self) -> tuple[str, ...]:

@@ -10,11 +10,18 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
-from skilleval.execution.confinement.cell import BASE_VARIABLES, Cell, Mount, granted_paths, granted_variables
+from skilleval.execution.confinement.cell import (
+    BASE_VARIABLES,
+    OFFLINE_VARIABLES,
+    Cell,
+    Mount,
+    granted_paths,
+    granted_variables,
+)
 from skilleval.execution.confinement.choice import launch_in, sandbox_name
 from skilleval.execution.confinement.unconfined import as_mounted
 from skilleval.execution.folders import empty_folders, inside, place, read_files, size_of
-from skilleval.execution.obstacles import find_obstacles
+from skilleval.execution.obstacles import SETUP_FAILED, find_obstacles
 from skilleval.execution.processes import CommandResult, run_process
 from skilleval.execution.records import Environment, Obstacle, RunRecord
 from skilleval.execution.staging import (
@@ -69,7 +76,9 @@ class Workbench(ExitStack):
     @property
     def cell(self) -> Cell:
         grants = self.environment.grants
-        variables = {**BASE_VARIABLES, **granted_variables(grants.env)}
+        variables = (
+            BASE_VARIABLES | ({} if grants.network else OFFLINE_VARIABLES) | granted_variables(grants.env)
+        )
         if self.skill_files:
             variables["CLAUDE_SKILL_DIR"] = SKILL_FOLDER
         return Cell(self.mounts, variables, grants.network, granted_paths(grants.paths))
@@ -114,7 +123,7 @@ class Workbench(ExitStack):
         if result.exit_code and not obstacles:
             fault = "ran out of time" if result.timed_out else f"exited with {result.exit_code}"
             raise JobError("rejected", f"the case's setup {fault}: {' '.join(result.output.split())[-300:]}")
-        return [replace(found, detail=f"the case's setup failed: {found.detail}") for found in obstacles]
+        return [replace(found, detail=f"{SETUP_FAILED}: {found.detail}") for found in obstacles]
 
     @contextmanager
     def _linked(self, skill_paths: Sequence[str]) -> Iterator[list[str]]:

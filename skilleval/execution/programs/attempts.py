@@ -7,20 +7,32 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from skilleval.execution.confinement.choice import sandbox_name
+from skilleval.execution.folders import remove_repositories
 from skilleval.execution.listing import Listing
-from skilleval.execution.obstacles import NO_SANDBOX, find_obstacles, missing_tool
+from skilleval.execution.obstacles import (
+    NO_SANDBOX,
+    SETUP_FAILED,
+    find_obstacles,
+    lacking_from_the_start,
+    missing_tool,
+)
 from skilleval.execution.programs.program import Stream
 from skilleval.execution.programs.session import Session
-from skilleval.execution.records import Obstacle, RunRecord, RunSpec
+from skilleval.execution.records import Obstacle, RunRecord, RunSpec, Step
 from skilleval.execution.workbench import Workbench
 from skilleval.models.chat import Message
 from skilleval.project.files import File
 from skilleval.project.paths import safe_name
 from skilleval.project.templates import render_prompt
-from skilleval.scheduling.jobs import Meter
+from skilleval.scheduling.jobs import JobError, Meter
 from skilleval.skills.skill import Skill
 
 _STUB_BODY = "Reply with the one word: loaded"
+_REPOSITORY_REMOVED = Obstacle(
+    "sandbox",
+    f"{SETUP_FAILED}: an agent CLI is not given a git repository that a fetched skill made",
+    "run it on the built-in agent, or read the skill and register a copy by path",
+)
 
 
 def attempt_case(session: Session, spec: RunSpec, meter: Meter) -> RunRecord:
@@ -28,9 +40,7 @@ def attempt_case(session: Session, spec: RunSpec, meter: Meter) -> RunRecord:
     prompt, invoked = program.address(render_prompt("skilleval.execution", "program.md.j2", spec=spec), skill)
     skill_files = _installed_files(skill) if skill else []
     with Workbench(spec.files, (), spec.environment) as bench:
-        obstacles = [missing_tool("ask_user")] if spec.replies else []
-        if spec.setup:
-            obstacles += bench.set_up(spec.setup) if sandbox_name(spec.environment) else [NO_SANDBOX]
+        obstacles = _prepare(bench, spec, session)
         mounts = session.install(bench, {safe_name(skill.name): skill_files} if skill else {})
         stream = session.start(bench, mounts, prompt, meter)
         messages = (Message("user", prompt), *stream.messages)
@@ -53,6 +63,21 @@ def attempt_query(session: Session, listings: Sequence[Listing], query: str, met
         stream = session.start(bench, session.install(bench, stubs), query, meter)
     stream.loaded = tuple(by_folder[name].name for name in stream.loaded if name in by_folder)
     return stream
+
+
+def _prepare(bench: Workbench, spec: RunSpec, session: Session) -> list[Obstacle]:
+    obstacles = lacking_from_the_start(spec) + ([missing_tool("ask_user")] if spec.replies else [])
+    if spec.setup:
+        obstacles += bench.set_up(spec.setup) if sandbox_name(spec.environment) else [NO_SANDBOX]
+    # A CLI runs git outside its own sandbox, with the key, and a repository's settings can name commands.
+    if spec.environment.fetched and session.is_connected:
+        try:
+            obstacles += [_REPOSITORY_REMOVED] if remove_repositories(bench.work) else []
+        except OSError as error:
+            raise JobError(
+                "rejected", f"the case's repository cannot be removed: {error.strerror}"
+            ) from error
+    return obstacles
 
 
 def _installed_files(skill: Skill) -> list[File]:
@@ -83,5 +108,10 @@ def _obstacles_in(record: RunRecord, spec: RunSpec, skill_files: Sequence[File])
     return [
         obstacle
         for step in commands
-        for obstacle in find_obstacles(step.arguments, step.result, int(step.failed), grants, given)
+        for obstacle in find_obstacles(";".join(step.texts), step.result, _exit_code(step), grants, given)
     ]
+
+
+def _exit_code(step: Step) -> int:
+    said = re.search(r"exit code (\d{1,3})\b", step.result, re.IGNORECASE)
+    return int(said[1]) if said and step.failed else int(step.failed)

@@ -2,9 +2,19 @@
 
 import json
 import re
+import shlex
+from contextlib import suppress
 from typing import Any
 
-from skilleval.execution.programs.program import Fault, Invocation, Program, Stream, events_in, model_name
+from skilleval.execution.programs.program import (
+    Fault,
+    Invocation,
+    Program,
+    Stream,
+    events_in,
+    model_name,
+    with_exit_code,
+)
 from skilleval.execution.records import Environment
 from skilleval.models.chat import Usage
 from skilleval.project.settings import ModelSettings
@@ -86,8 +96,8 @@ def _read_item(item: dict[str, Any], stream: Stream) -> None:
     if item["type"] == "agent_message":
         stream.add_text(item["text"])
     elif item["type"] == "command_execution":
-        output = item["aggregated_output"]
-        stream.add_step("bash", {"command": item["command"]}, output, failed)
+        output = with_exit_code(item["aggregated_output"], item.get("exit_code"))
+        stream.add_step("bash", {"command": _as_typed(item["command"])}, output, failed)
         # Loading has no event: the model reads the file, perhaps in a command whose other parts fail.
         named = re.findall(r"([^/\s\"']+)/SKILL\.md", item["command"])
         stream.loaded += tuple(name for name in named if not failed or f"name: {name}" in output)
@@ -95,3 +105,12 @@ def _read_item(item: dict[str, Any], stream: Stream) -> None:
         stream.add_step("write_file", {"changes": item["changes"]}, item["status"], failed)
     elif item["type"] == "web_search":
         stream.add_step("web_search", {"query": item["query"]}, "", failed)
+
+
+def _as_typed(command: str) -> str:
+    """Without the shell that Codex wraps it in, so that one `tool_called` pattern serves every executor."""
+    with suppress(ValueError):
+        _, option, typed = shlex.split(command)
+        if option in ("-c", "-lc"):
+            return typed
+    return command

@@ -20,10 +20,10 @@ def ending_of(name: str, stream: Stream, result: CommandResult, errors: str) -> 
     if stream.fault:
         raise _as_error(name, stream.fault)
     if result.timed_out:
-        if stream.messages:
+        if stream.messages and not stream.awaits_model:
             return "max_seconds"
         # opencode, for one, waits out an outage in silence.
-        raise TransientError(f"{name}: printed nothing before the time ran out", "timeout")
+        raise TransientError(f"{name}: the time ran out with no word from the model", "timeout")
     if stream.stop_reason not in (None, "answered"):
         return stream.stop_reason
     if result.exit_code or not (stream.stop_reason and stream.messages):

@@ -3,7 +3,15 @@
 import json
 from typing import Any
 
-from skilleval.execution.programs.program import Fault, Invocation, Program, Stream, events_in, model_name
+from skilleval.execution.programs.program import (
+    Fault,
+    Invocation,
+    Program,
+    Stream,
+    events_in,
+    model_name,
+    with_exit_code,
+)
 from skilleval.execution.records import Environment, StopReason
 from skilleval.models.chat import Usage
 from skilleval.project.settings import ModelSettings
@@ -61,6 +69,7 @@ class Opencode(Program):
         stream, usages = Stream(), []
         for event in events_in(output):
             part = event.get("part", {})
+            stream.awaits_model = part.get("reason") == "tool-calls"
             if event.get("type") == "text":
                 stream.add_text(part["text"])
             elif event.get("type") == "tool_use":
@@ -81,8 +90,9 @@ def _usage(tokens: dict[str, Any]) -> Usage:
 
 
 def _read_step(tool: str, state: dict[str, Any], stream: Stream) -> None:
-    failed = state["status"] != "completed" or bool(state.get("metadata", {}).get("exit"))
-    result = state.get("output") or state.get("error", "")
+    exit_code = state.get("metadata", {}).get("exit")
+    failed = state["status"] != "completed" or bool(exit_code)
+    result = with_exit_code(state.get("output") or state.get("error", ""), exit_code)
     stream.add_step(_TOOL_NAMES.get(tool, tool), state["input"], result, failed)
     if tool != "skill":
         return

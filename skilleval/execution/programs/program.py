@@ -32,6 +32,8 @@ class Stream:
     stop_reason: StopReason | None = None
     """None if the stream broke off."""
     fault: Fault | None = None
+    awaits_model: bool = False
+    """Whether it broke off before the model began a reply, in a program that retries in silence."""
     seconds: float = 0.0
 
     @property
@@ -85,6 +87,11 @@ class Program(Protocol):
 
 def model_name(model: ModelSettings) -> str:
     return model.name.partition("/")[2]
+
+
+def with_exit_code(output: str, exit_code: object) -> str:
+    """A command's result as the built-in agent words it."""
+    return f"{output.rstrip()}\n[exit code {exit_code}]".lstrip("\n") if exit_code else output
 
 
 def events_in(output: str) -> Iterator[dict[str, Any]]:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, missing_tool
 from skilleval.execution.records import Step
 from skilleval.grading.checks.base import Decided, TypedCheck, blocked, listed
-from skilleval.grading.checks.syntax import load_json
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.suites.patterns import search
-from skilleval.suites.values import as_keyword, as_text, excerpt
+from skilleval.suites.values import as_keyword, excerpt
 
 _OTHER_NAMES = {
     "bash": ("shell", "sh", "terminal", "exec", "exec_command", "command_execution", "run_shell_command"),
@@ -28,6 +27,8 @@ _OTHER_NAMES = {
     "load_skill": ("skill",),
 }
 _BUILT_IN_NAMES = {other: name for name, others in _OTHER_NAMES.items() for other in others}
+# An agent CLI loads the skill with a tool, which must not count against the skill's arm.
+_LOADING = "load_skill"
 
 
 class ToolCalled(TypedCheck, frozen=True):
@@ -50,13 +51,7 @@ class ToolCalled(TypedCheck, frozen=True):
         return f" that matches {listed([self.pattern])}" if self.pattern else ""
 
     def _matches(self, step: Step) -> bool:
-        """Authors write patterns for the command or path itself, which JSON would escape."""
-        try:
-            arguments = load_json(step.arguments)
-        except ValueError:
-            arguments = None
-        values = map(as_text, arguments.values()) if isinstance(arguments, dict) else ()
-        return any(search(self.pattern, text, self.flags) for text in (*values, step.arguments))
+        return any(search(self.pattern, text, self.flags) for text in (*step.texts, step.arguments))
 
 
 class ToolNotCalled(ToolCalled, frozen=True):
@@ -86,8 +81,7 @@ class OnlyTools(TypedCheck, frozen=True):
 
     def grade(self, attempt: Attempt) -> Verdict:
         steps = _trace(attempt)
-        # An agent CLI loads the skill with a tool, which must not count against the skill's arm.
-        allowed = {*map(_canonical, self.tools), "load_skill"}
+        allowed = {*map(_canonical, self.tools), _LOADING}
         others = dict.fromkeys(step.tool for step in steps if _canonical(step.tool) not in allowed)
         return Verdict(not others, f"Also called {listed(others)}." if others else _summary(steps))
 
@@ -97,7 +91,9 @@ class MaxToolCalls(TypedCheck, frozen=True):
     tools: Sequence[str] = ()
 
     def grade(self, attempt: Attempt) -> Verdict:
-        return _within(len(_calls_of(_trace(attempt), self.tools)), self.limit, "Tool calls")
+        calls = _calls_of(_trace(attempt), self.tools)
+        counted = [step for step in calls if self.tools or step.tool != _LOADING]
+        return _within(len(counted), self.limit, "Tool calls")
 
 
 class MaxFailedCalls(MaxToolCalls, frozen=True):
