@@ -10,8 +10,12 @@ from skilleval.analysis.contrast import LEVEL
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
 from skilleval.analysis.statistics import across_cases, pooled
 from skilleval.analysis.stopping import look_level
+from skilleval.analysis.suspicion import unseen_repeats
 
 SEED = 5
+REDRAWN = 10
+# Passing or failing hides part of a latent correlation: this much leaves 0.3 between the verdicts.
+VERDICTS_AT_0_3 = 0.475
 
 
 @dataclass(frozen=True)
@@ -54,7 +58,7 @@ def error_rates(
     for name, keys, most in groups:
         again = {
             (setting, each): misses(simulate(random, setting, 10 * trials), setting.true_delta, each)
-            for setting, each in sorted(keys, key=rates.__getitem__)[-10:]
+            for setting, each in sorted(keys, key=rates.__getitem__)[-REDRAWN:]
         }
         worst = max(again, key=again.__getitem__)
         yield Figure(
@@ -87,7 +91,7 @@ def other_coverage(random: np.random.Generator, trials: int) -> Iterator[Figure]
         drawn = simulate(random, Setting(cases, 4, 0.5, 0.47), trials)
         for found in (drawn.difference(12, 1), drawn.difference(12, 3)):
             uneven.append((np.abs(found.delta - 0.47) > found.half_width(LEVEL)).mean())
-        # Every evaluation draws new cases, on which the skill gains or loses up to 0.5 and on average nothing.
+        # Each evaluation draws new cases, where the skill gains or loses up to 0.5 and on average nothing.
         chances = random.random((trials, cases))
         arm, other = (random.random((3, 4, trials, cases)) < chance for chance in (chances, 0.5))
         own = Trials(arm, other).difference(3)
@@ -98,9 +102,12 @@ def other_coverage(random: np.random.Generator, trials: int) -> Iterator[Figure]
 
 
 def power(random: np.random.Generator, trials: int) -> Iterator[Figure]:
-    ten = simulate(random, Setting(10, 4, 0.4, 0.3), trials).difference(3)
-    yield Figure("A gain of 0.30 found: 10 cases, 3 repeats", (ten.sign(LEVEL) > 0).mean(), least=0.85)
-    five = simulate(random, Setting(5, 4, 0.4, 0.3), trials)
+    ten = simulate(random, Setting(10, 4, 0.4, 0.3, VERDICTS_AT_0_3), trials)
+    between = np.mean([np.corrcoef(arm[:, 0].ravel(), arm[:, 1].ravel())[0, 1] for arm in ten.verdicts])
+    yield Figure("Correlation between the verdicts of a run, for the gains below", between, least=0.29)
+    found_share = (ten.difference(3).sign(LEVEL) > 0).mean()
+    yield Figure("A gain of 0.30 found: 10 cases, 3 repeats", found_share, least=0.85)
+    five = simulate(random, Setting(5, 4, 0.4, 0.3, VERDICTS_AT_0_3), trials)
     fixed = (five.difference(MAX_REPEATS).sign(LEVEL) > 0).mean()
     found, used = five.sequential()
     auto = (found.sign(look_level(MAX_REPEATS)) > 0).mean()
@@ -109,27 +116,33 @@ def power(random: np.random.Generator, trials: int) -> Iterator[Figure]:
     yield Figure("Runs that repeats=auto used, of a fixed 12", used.mean() / MAX_REPEATS, most=0.5)
 
 
-def harmless_edit(random: np.random.Generator, setting: Setting, trials: int) -> tuple[float, float]:
+def harmless_edit(random: np.random.Generator, setting: Setting, repeats: int, trials: int) -> np.ndarray:
     """The share blocked, and of cases run again. The skill is useless too, which is the worst case."""
-    new, old, baseline = (draw(random, setting, 0.0, trials, CONFIRMING_REPEATS) for _ in range(3))
-    fails, rechecked = Trials(new, old).gate()
-    plain = Trials(new, baseline)
-    hurts = (plain.difference(3).sign(LEVEL) < 0) & (plain.difference(CONFIRMING_REPEATS).sign(LEVEL) < 0)
-    return float((fails | hurts).mean()), float(rechecked.mean())
+    new, old, baseline = (draw(random, setting, 0.0, trials, unseen_repeats(repeats)[-1]) for _ in range(3))
+    fails, rechecked = Trials(new, old).gate(repeats)
+    return np.array([(fails | Trials(new, baseline).hurts_twice(repeats)).mean(), rechecked.mean()])
 
 
-def gate_rates(random: np.random.Generator, settings: Sequence[Setting], trials: int) -> Iterator[Figure]:
+def harmless_edits(
+    random: np.random.Generator, settings: Sequence[Setting], repeats: int, trials: int
+) -> Iterator[Figure]:
     # On a deterministic model an edit that flips a verdict has broken it for good, and is not harmless.
-    rates = {each: harmless_edit(random, each, trials) for each in settings if not each.deterministic}
-    blocked, rechecked = np.mean(list(rates.values()), axis=0)
-    again = {
-        each: harmless_edit(random, each, 10 * trials)[0]
-        for each in sorted(rates, key=rates.__getitem__)[-10:]
+    rates = {
+        each: harmless_edit(random, each, repeats, trials) for each in settings if not each.deterministic
     }
-    worst = max(again, key=again.__getitem__)
-    yield Figure(f"Harmless edits blocked: mean of {len(rates)} settings", blocked, most=0.05)
-    yield Figure("Harmless edits blocked: worst", again[worst], most=0.05, where=str(worst))
-    yield Figure("Cases that a harmless edit sends to 12 repeats", rechecked)
+    blocked, rechecked = np.mean(list(rates.values()), axis=0)
+    highest = sorted(rates, key=lambda setting: rates[setting][0])[-REDRAWN:]
+    again = {each: harmless_edit(random, each, repeats, 10 * trials)[0] for each in highest}
+    worst, name = max(again, key=again.__getitem__), f"Harmless edits blocked, repeats={repeats}"
+    yield Figure(f"{name}: mean of {len(rates)} settings", blocked, most=0.05)
+    yield Figure(
+        f"{name}: worst", again[worst], most=0.05 + simulation_error(0.05, 10 * trials), where=str(worst)
+    )
+    if repeats < CONFIRMING_REPEATS:
+        yield Figure(f"Cases that a harmless edit sends from {repeats} to 12 repeats", rechecked)
+
+
+def harmful_edits(random: np.random.Generator, trials: int) -> Iterator[Figure]:
     for before, after in ((0.95, 0.05), (0.9, 0.1), (0.9, 0.5)):
         new, old = (draw(random, Setting(5, 4, before), 0.0, 10 * trials, 12).copy() for _ in range(2))
         new[:, 0, :, 0] = random.random(new[:, 0, :, 0].shape) < after
@@ -147,4 +160,7 @@ def figures(settings: Sequence[Setting], repeats: Sequence[int], trials: int) ->
     yield from other_null_rates(random, 5 * trials)
     yield from other_coverage(random, 5 * trials)
     yield from power(random, 10 * trials)
-    yield from gate_rates(random, settings, trials)
+    # Under `repeats=auto` a useless skill goes to 12 repeats, so the gate starts from there.
+    for first_look in (3, CONFIRMING_REPEATS):
+        yield from harmless_edits(random, settings, first_look, trials)
+    yield from harmful_edits(random, trials)

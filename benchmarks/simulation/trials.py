@@ -11,7 +11,7 @@ from skilleval.analysis.contrast import LEVEL
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, REGRESSION_LEVEL
 from skilleval.analysis.statistics import Difference, Sample, difference, drop_probability
 from skilleval.analysis.stopping import look_level, looks
-from skilleval.analysis.suspicion import is_suspect_mean, is_suspect_rate
+from skilleval.analysis.suspicion import is_suspect_mean, is_suspect_rate, unseen_repeats
 
 MAX_REPEATS = 12
 
@@ -73,8 +73,13 @@ class Trials:
         fields = zip(*(vars(each).values() for each in found), strict=True)
         return Difference(*(np.choose(stop, field) for field in fields)), np.array(steps)[stop]
 
+    def hurts_twice(self, repeats: int) -> np.ndarray:
+        """Whether `gate against=` fails the first arm for doing worse than the baseline."""
+        unseen = Trials(*(each[repeats:] for each in self.verdicts)).difference(len(unseen_repeats(repeats)))
+        return (self.difference(repeats).sign(LEVEL) < 0) & (unseen.sign(LEVEL) < 0)
+
     def gate(self, repeats: int = 3) -> tuple[np.ndarray, np.ndarray]:
-        """Whether `gate against=` fails the first arm, and the share of cases that it runs again."""
+        """Whether `gate against=` fails the first arm as an edit, and the share of cases run again."""
         whole_suite = is_suspect_mean(self.difference(repeats))
         suspects = is_suspect_rate(*(each[:repeats].mean(0) for each in self.verdicts)).any(axis=0)
         rechecked = suspects | whole_suite[:, None]

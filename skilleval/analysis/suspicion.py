@@ -10,13 +10,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skilleval.analysis.frames import Pairing
-from skilleval.analysis.regressions import compare_assertions
+from skilleval.analysis.regressions import CONFIRMING_REPEATS, compare_assertions
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.statistics import Difference, Numbers
 
 SUSPICION_LEVEL = 0.4
 # Just over a third: one more failure in three repeats is what chance does all the time.
 SUSPECT_DROP = 0.34
+
+
+def unseen_repeats(used: int) -> range:
+    """For a second opinion that owes nothing to the first: up to 12 in all, and at least as many again."""
+    return range(used + 1, max(CONFIRMING_REPEATS, 2 * used) + 1)
 
 
 def is_suspect_mean(difference: Difference) -> Numbers:

@@ -1,18 +1,15 @@
 """From the judged skills' benchmarks to the gate's files, messages and exit code."""
 
 from collections.abc import Sequence
-from functools import partial
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.runs import OLD_SKILL, WITHOUT_SKILL
 from skilleval.analysis.triggers import TriggerReport
 from skilleval.build.outlines import Outline
 from skilleval.build.rules import Done
 from skilleval.build.session import Session
 from skilleval.build.subjects import Subject
-from skilleval.evaluation.confirm import confirm_against, runs_differ
+from skilleval.evaluation.confirm import confirm_edit, confirm_harm, runs_differ
 from skilleval.evaluation.gate import Edit, SkillGate, gate_report, judge_skill, removed_assertions
-from skilleval.evaluation.harness import Arm
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
 from skilleval.project.records import read_optional, write_record
@@ -65,22 +62,14 @@ def _examine_edit(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) 
     if benchmark.status not in ("complete", "environment-limited") or not benchmark.models:
         return Edit(removed_assertions=removed)
     models = [model for model in subject.models if model.name in benchmark.models]
-    confirm = partial(
-        confirm_against,
-        subject.skill,
-        cases=subject.cases,
-        models=models,
-        repeats=min(result.repeats for result in benchmark.models.values()),
-        harness=subject.harness(scheduler),
-    )
-    edited = old_skill and runs_differ(subject.skill, old_skill, subject.cases, models, subject.environment)
-    hurts = benchmark.status == "complete" and benchmark.evidence == "hurts"
-    return Edit(
-        confirm(Arm(OLD_SKILL, old_skill)) if edited else None,
-        confirm(Arm(WITHOUT_SKILL, None)) if hurts else None,
-        removed,
-        same_runs=old_skill is not None and not edited,
-    )
+    skill, cases, harness = subject.skill, subject.cases, subject.harness(scheduler)
+    repeats = [result.repeats for result in benchmark.models.values()]
+    edit = baseline = None
+    if old_skill and runs_differ(skill, old_skill, cases, models, subject.environment):
+        edit = confirm_edit(skill, old_skill, cases, models, min(repeats), harness)
+    if benchmark.status == "complete" and benchmark.evidence == "hurts":
+        baseline = confirm_harm(skill, cases, models, max(repeats), harness)
+    return Edit(edit, baseline, removed, same_runs=bool(old_skill and not edit))
 
 
 def _print(skill: SkillGate) -> None:

@@ -5,8 +5,11 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import Contrast
+from skilleval.analysis.contrast import contrast
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, Regression, find_regressions
-from skilleval.analysis.runs import WITH_SKILL, RunResult
+from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, WITHOUT_SKILL, RunResult
+from skilleval.analysis.status import why_broken
+from skilleval.analysis.suspicion import suspect_cases, suspects_mean, unseen_repeats
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, Harness
 from skilleval.execution.records import Environment
@@ -14,6 +17,8 @@ from skilleval.execution.runs import run_job
 from skilleval.project.settings import ModelSettings
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
+
+_UNCONFIRMED = "A suspected drop could not be confirmed."
 
 
 class Confirmation(Struct, frozen=True):
@@ -37,38 +42,50 @@ def runs_differ(
     )
 
 
-def confirm_against(
+def confirm_harm(
+    skill: Skill, cases: Sequence[Case], models: Sequence[ModelSettings], repeats: int, harness: Harness
+) -> Confirmation:
+    """Whether `hurts` on the first `repeats` shows again without them, which leaves chance next to no say."""
+    arms = [Arm(WITH_SKILL, skill), Arm(WITHOUT_SKILL, None)]
+    runs = _run_more(skill, arms, [(model, cases) for model in models], unseen_repeats(repeats), harness)
+    if problem := why_broken(runs):
+        return Confirmation(problem=f"{_UNCONFIRMED} {problem}")
+    return Confirmation(contrast(runs, WITH_SKILL, WITHOUT_SKILL, _weights(models)))
+
+
+def confirm_edit(
     skill: Skill,
-    other: Arm,
+    old: Skill,
     cases: Sequence[Case],
     models: Sequence[ModelSettings],
     repeats: int,
     harness: Harness,
 ) -> Confirmation:
     """A suspect mean sends every case to `CONFIRMING_REPEATS`, and a suspect assertion only its own."""
-    from skilleval.analysis.contrast import contrast
-    from skilleval.analysis.status import why_broken
-    from skilleval.analysis.suspicion import suspect_cases, suspects_mean
-
-    arms, weights = [Arm(WITH_SKILL, skill), other], {model.name: model.weight for model in models}
+    arms, weights = [Arm(WITH_SKILL, skill), Arm(OLD_SKILL, old)], _weights(models)
     first = [run.result for run in evaluate(skill, cases, arms, models, repeats, harness)]
     if problem := why_broken(first):
         return Confirmation(problem=problem)
-    whole_suite = suspects_mean(first, WITH_SKILL, other.name, weights)
-    suspects = suspect_cases(first, WITH_SKILL, other.name)
+    whole_suite = suspects_mean(first, WITH_SKILL, OLD_SKILL, weights)
+    suspects = suspect_cases(first, WITH_SKILL, OLD_SKILL)
     chosen = [
         (model, [case for case in cases if whole_suite or (model.name, case.id) in suspects])
         for model in models
     ]
     more = _run_more(skill, arms, chosen, range(repeats + 1, CONFIRMING_REPEATS + 1), harness)
     if problem := why_broken(more):
-        return Confirmation(problem=f"A suspected drop could not be confirmed. {problem}")
+        return Confirmation(problem=f"{_UNCONFIRMED} {problem}")
+    confirming = [run for run in first + more if run.repeat <= CONFIRMING_REPEATS]
     return Confirmation(
         # Cases picked for looking bad would drag the mean down, so they join it only if all were picked.
-        contrast(first + more if whole_suite else first, WITH_SKILL, other.name, weights),
-        tuple(find_regressions(first + more, WITH_SKILL, other.name)),
+        contrast(first + more if whole_suite else first, WITH_SKILL, OLD_SKILL, weights),
+        tuple(find_regressions(confirming, WITH_SKILL, OLD_SKILL)),
         len({run.case for run in more}),
     )
+
+
+def _weights(models: Sequence[ModelSettings]) -> dict[str, float]:
+    return {model.name: model.weight for model in models}
 
 
 def _run_more(

@@ -137,7 +137,7 @@ def _no_findings(name: str, noun: str, findings: Sequence[Finding]) -> GateCheck
 
 def _baseline_check(benchmark: Benchmark, confirmation: Confirmation | None) -> GateCheck:
     if confirmation:
-        return _drop_check("baseline", "no skill", confirmation)
+        return _drop_check("baseline", "no skill, on new repeats", confirmation)
     if benchmark.delta is None or not benchmark.interval or not benchmark.evidence or benchmark.score is None:
         unrunnable = benchmark.status == "no-evals" and benchmark.provenance.skipped_cases
         outcome: Outcome = "incomplete" if benchmark.status == "incomplete" or unrunnable else "skipped"
@@ -194,8 +194,9 @@ def _notes(benchmark: Benchmark, edit: Edit) -> Iterator[str]:
         yield from _left_out(benchmark)
         if benchmark.evidence != "hurts" and (hurt := models_where(benchmark, "hurts")):
             yield f"It hurts on {listed(hurt)}, though not over all models."
-    rechecked = max((each.rechecked_cases for each in (edit.old_skill, edit.baseline) if each), default=0)
-    if rechecked:
+    if edit.baseline and edit.baseline.contrast and edit.baseline.contrast.evidence != "hurts":
+        yield "It seemed to do worse than no skill, but that did not show again on new repeats."
+    if rechecked := edit.old_skill and edit.old_skill.rechecked_cases:
         yield f"A suspected drop was checked on {CONFIRMING_REPEATS} repeats of {counted(rechecked, 'case')}."
     found = (edit.old_skill.contrast if edit.old_skill else None) or benchmark
     if edit.same_runs:

@@ -1,12 +1,21 @@
 """A small run of benchmarks/simulation, and proof that it simulates what the product does."""
 
+from functools import partial
+
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from benchmarks.simulation.figures import figures
-from benchmarks.simulation.trials import Setting, grid, simulate
+from benchmarks.simulation.trials import Setting, Trials, draw, grid, simulate
 from skilleval.analysis.benchmark import Provenance
+from skilleval.analysis.contrast import contrast
+from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.stopping import is_settled, look_level, looks
+from skilleval.evaluation import confirm
+from skilleval.evaluation.harness import GradedRun
+from skilleval.project.settings import ModelSettings
+from skilleval.suites.suite import Case
 from tests.analysis.made_runs import benchmark_of, paired
 
 
@@ -35,6 +44,35 @@ def test_the_simulation_stops_and_concludes_as_the_product_does(deterministic):
         low = found.delta[trial] - found.half_width(look_level(stop))[trial]
         assert stop == used[trial]
         assert benchmark.interval[0] == pytest.approx(max(low, -1), abs=1e-5)
+
+
+def test_the_simulated_gate_decides_as_the_product_does(monkeypatch):
+    """Only the running of cases is replaced, by the simulation's draws."""
+    random = np.random.default_rng(4)
+    new, old = (draw(random, Setting(3, 2, 0.8), gain, 16, 12) for gain in (-0.25, 0.0))
+    trials, models = Trials(new, old), [ModelSettings("m")]
+    cases = [Case(f"c{number}", "") for number in (1, 2, 3)]
+
+    def evaluate(trial, skill, chosen, arms, models, repeats, harness):
+        numbers = range(1, repeats + 1) if isinstance(repeats, int) else repeats
+        return [
+            GradedRun(replace(run, arm=arms[run.arm != WITH_SKILL].name), None)
+            for run in runs_of(trials, trial, 12)
+            if run.repeat in numbers and run.case in {case.id for case in chosen}
+        ]
+
+    found = []
+    for trial in range(16):
+        monkeypatch.setattr(confirm, "evaluate", partial(evaluate, trial))
+        edit = confirm.confirm_edit(None, None, cases, models, 3, None)
+        opinions = [
+            contrast(runs_of(trials, trial, 3), WITH_SKILL, WITHOUT_SKILL),
+            confirm.confirm_harm(None, cases, models, 3, None).contrast,
+        ]
+        fails = edit.contrast.evidence == "hurts" or bool(edit.regressions)
+        found.append((fails, edit.rechecked_cases / 3, all(each.evidence == "hurts" for each in opinions)))
+    assert found == list(zip(*trials.gate(), trials.hurts_twice(3), strict=True))
+    assert all(len(set(column)) > 1 for column in zip(*found, strict=True)), "both outcomes must occur"
 
 
 def test_verdicts_rarely_flip_on_identical_inputs():

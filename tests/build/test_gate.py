@@ -146,12 +146,50 @@ def test_new_skills_and_deleted_files_count_as_changes(project):
     assert "old-version" not in checks(project, "beta")
 
 
-def test_mending_a_skill_that_was_unreadable_passes(project):
-    project.write("evals/alpha.json", "{,}")
+@pytest.mark.parametrize(("path", "compared"), [("evals/alpha.json", True), ("skills/alpha/SKILL.md", False)])
+def test_mending_a_skill_that_was_unreadable_passes(project, path, compared):
+    (project.root / path).write_bytes(b"\xff\xfe{{")
     commit_as_main(project)
-    project.add_skill("alpha")
+    project.add_skill("alpha", body=f"{RULE} Be brief.")
     project.build("gate", "against=main")
     assert checks(project, "alpha")["baseline"] == "passed"
+    assert ("old-version" in checks(project, "alpha")) == compared
+
+
+def test_a_new_description_is_no_drop_that_could_have_gone_unseen(project):
+    commit_as_main(project)
+    project.build("gate")
+    project.add_skill("alpha", description="Answers questions. Use when asked one.")
+    assert project.build("gate", "against=main") == []
+    assert "the same as the old version" in project.text("workspaces/gate.md")
+    assert "too small" not in project.text("workspaces/gate.md")
+
+
+def test_a_fork_with_an_empty_key_is_incomplete_unless_a_rule_fails(project, server, monkeypatch):
+    commit_as_main(project)
+    monkeypatch.setenv("SCRIPTED_KEY", "")
+    project.add_skill("alpha", body="Answer briefly.")
+    assert (project.doit("gate", "against=main").code, server.take()) == (3, [])
+    assert project.json("workspaces/gate.json")["outcome"] == "incomplete"
+    rule = {"kind": "body_includes_any", "path": "SKILL.md", "terms": ["BANANA"]}
+    case = {"id": "fruit", "skill": "alpha", "routing": "should_trigger", "input": "Hi", "rules": [rule]}
+    project.write("skills/alpha/evals/cases/fruit.yaml", case)
+    assert project.doit("gate", "against=main").code == 1
+    assert checks(project, "alpha")["rule-cases"] == "failed"
+
+
+def test_what_was_not_measured_is_not_called_a_pass(project):
+    needs_key = 'metadata: {"openclaw": {"requires": {"env": ["SOME_CREDENTIAL"]}}}\n'
+    project.add_skill("alpha", frontmatter=needs_key)
+    assert project.doit("gate").code == 3
+    assert ElementTree.fromstring(project.text("workspaces/gate.xml")).get("errors") == "1"
+    project.add_skill("beta")
+    project.build("gate")
+    assert "of 2 skills, 1 linted but not measured, 1 passed" in project.text("workspaces/gate.md")
+    project.add_skill("beta", cases=[case | {"files": ["absent.csv"]} for case in make_cases("beta")])
+    project.add_skill("gamma")
+    assert project.doit("gate").code == 3
+    assert checks(project, "beta")["baseline"] == "incomplete"
 
 
 def test_what_fails_without_a_base_ref(project, server):
@@ -192,6 +230,7 @@ def test_offline_needs_no_key_and_judge_0_no_judge(project, server, monkeypatch)
     assert (finished.code, server.take()) == (3, [])
     assert "Gate incomplete" in finished.output
     assert {request.model for request in project.build("gate", "judge=0")} == {"model"}
+    assert "Not checked: 3 assertions" in project.text("workspaces/gate.md")
     monkeypatch.delenv("SCRIPTED_KEY")
     shutil.rmtree(project.root / "workspaces/alpha")
     assert project.build("gate", "offline=1", "judge=0") == []
@@ -199,3 +238,14 @@ def test_offline_needs_no_key_and_judge_0_no_judge(project, server, monkeypatch)
 
 def test_a_project_with_no_skill_does_not_pass(tmp_path, server):
     assert ScriptedProject(tmp_path, server).doit("gate").code == 3
+
+
+@pytest.mark.parametrize(("bad_runs", "code"), [(9, 0), (36, 1)])
+def test_a_new_skill_fails_only_if_it_hurts_again_on_new_repeats(project, server, bad_runs, code):
+    failures = iter(range(bad_runs, 0, -1))
+    commit_as_main(project)
+    project.add_skill("beta", body="Be brief.")
+    server.script = lambda request: "No." if "brief" in request.text and next(failures, 0) else "BANANA"
+    assert project.doit("gate", "against=main").code == code
+    assert project.json("workspaces/beta/benchmark.json")["evidence"] == "hurts"
+    assert len(server.take()) == 3 * 2 * 12
