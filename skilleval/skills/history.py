@@ -30,7 +30,7 @@ def resolve_ref(folder: Path, ref: str) -> str:
 def skill_at(
     folder: Path, ref: str, project: Project | None, slug: str, own_cases: bool = True
 ) -> tuple[Skill, Suite] | None:
-    """None if there was no such skill then. The working tree is left as it is."""
+    """None if there was no such skill then, or it was unreadable. The working tree is left as it is."""
     folder = folder.resolve()
     fetched = project is not None and folder.is_relative_to(sources_folder(project).resolve())
     anchor = project.root.resolve() if project and fetched else folder
@@ -102,14 +102,22 @@ def _pinned_copy(project: Project, old_project: Project, slug: str, ref: str) ->
 
 def _read(
     past: _Checkout, folder: Path, project: Project | None, slug: str, own_cases: bool
-) -> tuple[Skill, Suite]:
+) -> tuple[Skill, Suite] | None:
     # Imported here so that resolving a ref while the tasks load stays cheap.
     from skilleval.skills.reader import read_skill
     from skilleval.suites.reader import read_suite
 
-    suite = read_suite(folder, project, slug, own_cases)
+    # The past cannot be mended, so its mistakes must not stop the change that mends them.
+    try:
+        skill = read_skill(folder)
+    except UserError:
+        return None
+    try:
+        suite = read_suite(folder, project, slug, own_cases)
+    except UserError:
+        return skill, Suite()
     if project and suite.outside_inputs:
         # Only reading the suite tells which of the project's files its cases need.
         past.restore_files(project, suite.outside_inputs)
         suite = read_suite(folder, project, slug, own_cases)
-    return read_skill(folder), suite
+    return skill, suite

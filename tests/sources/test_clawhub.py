@@ -59,3 +59,17 @@ def test_a_refusal_is_passed_on_and_nothing_is_downloaded(project, site, pages, 
     site.pages |= pages
     assert cause in register(project, NOTES)[0].problem
     assert not any("download" in path for path in site.asked)
+
+
+def test_an_owner_is_sent_with_each_request(project, site):
+    site.pages[f"{LISTING}?ownerHandle=ann"] = {"latestVersion": {"version": "1"}}
+    site.pages["/api/v1/download?slug=notes&ownerHandle=ann&version=1"] = zipped({"SKILL.md": "hers"})
+    [entry] = register(project, {"slug": "notes", "clawhub": "@Ann/notes"})
+    assert contents(entry.folder) == {"SKILL.md": "hers"}
+
+
+def test_a_renamed_skill_is_downloaded_by_its_new_slug(project, site):
+    publish(site, "1")
+    site.pages["/api/v1/skills/jottings"] = site.pages[LISTING]
+    [entry] = register(project, {"slug": "notes", "clawhub": "jottings"})
+    assert contents(entry.folder) == {"SKILL.md": "1"}

@@ -66,3 +66,12 @@ def test_a_branch_may_be_known_only_on_the_remote(project):
 def test_outside_a_repository(project):
     with pytest.raises(UserError, match="commit the skill to git"):
         resolve_ref(project.root, "main")
+
+
+def test_a_past_mistake_does_not_stop_the_change_that_mends_it(project):
+    no_skill = commit(project.root, {**version("old"), "skills/a/SKILL.md": ""})
+    no_suite = commit(project.root, {**version("old"), "evals/a.json": "[{},]"})
+    commit(project.root, version("new"))
+    assert skill_at(project.root / "skills/a", no_skill, project, "a") is None
+    skill, suite = skill_at(project.root / "skills/a", no_suite, project, "a")
+    assert (skill.body, suite.cases) == ("old\n", ())

@@ -7,7 +7,7 @@ from tenacity import RetryCallState, retry, retry_if_exception, stop_after_attem
 
 from skilleval import __version__
 from skilleval.project.errors import UserError
-from skilleval.skills.sources.tree import check_limits
+from skilleval.skills.folder import check_limits
 
 _TIMEOUT_SECONDS = 30
 _LONGEST_WAIT_SECONDS = 60

@@ -15,13 +15,14 @@ from skilleval.project.errors import UserError
 from skilleval.project.files import File, digest_value
 from skilleval.project.paths import Project
 from skilleval.project.terminal import warn
+from skilleval.skills.folder import check_limits
 from skilleval.skills.sources.archive import ZipTree
 from skilleval.skills.sources.clawhub import find_release
 from skilleval.skills.sources.download import download
 from skilleval.skills.sources.git import fetch_commit, list_commit
 from skilleval.skills.sources.lock import LOCK_FILE, Pin, copy_folder
 from skilleval.skills.sources.source import Source, without_credentials
-from skilleval.skills.sources.tree import Tree, check_limits, skill_files, write_tree
+from skilleval.skills.sources.tree import Tree, skill_files, write_tree
 
 _AT_ONCE = 4
 

@@ -18,7 +18,7 @@ class Pin(Struct, frozen=True):
     request: str
     """A hash of the registry's entry. When that changes, the pin is dropped."""
     revision: str
-    digest: Annotated[str, Meta(pattern=r"\A[0-9a-f]{64}\Z")]
+    digest: Annotated[str, Meta(pattern="^[0-9a-f]{64}$", max_length=64)]
     """Of every file's path and content."""
 
 

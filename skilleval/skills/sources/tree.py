@@ -8,12 +8,11 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from skilleval.project.documents import MEGABYTE
 from skilleval.project.errors import UserError
 from skilleval.project.files import File
 from skilleval.project.terminal import warn
 from skilleval.skills.discovery import is_skill_file
-from skilleval.skills.folder import MAX_FILES, MAX_FOLDER_BYTES
+from skilleval.skills.folder import check_limits
 
 _LONGEST_LINK_CHAIN = 8
 _LONGEST_LINK = 4096
@@ -36,13 +35,6 @@ class Tree(Protocol):
 
     def read(self, members: Sequence[Member]) -> list[bytes]:
         """The contents, in order, each no longer than its listed size. A link's is its target."""
-
-
-def check_limits(what: str, files: int, size: int) -> None:
-    if files > MAX_FILES:
-        raise UserError(f"{what} holds more than the limit of {MAX_FILES:,} files")
-    if size > MAX_FOLDER_BYTES:
-        raise UserError(f"{what} is larger than the limit of {MAX_FOLDER_BYTES // MEGABYTE} MB")
 
 
 def contained_path(written: str) -> str:
@@ -97,7 +89,7 @@ def read_members(tree: Tree, members: Sequence[Member], folder: str) -> tuple[Fi
     """Regular files, by their path from `folder`. A link to one of them is a copy; any other is dropped."""
     # A .git folder could hold settings that make git run a program when someone looks at the copy.
     listed = {member.path: member for member in members if ".git" not in member.path.lower().split("/")}
-    check_limits("unpacked, it", len(listed), sum(member.size for member in listed.values()))
+    check_limits("the unpacked folder", len(listed), sum(member.size for member in listed.values()))
     links = [member for member in listed.values() if member.is_link and member.size <= _LONGEST_LINK]
     targets = {
         link.path: posixpath.normpath(
@@ -106,7 +98,7 @@ def read_members(tree: Tree, members: Sequence[Member], folder: str) -> tuple[Fi
         for link, target in zip(links, tree.read(links), strict=True)
     }
     regular = {path: found for path in sorted(listed) if (found := _follow(path, listed, targets))}
-    check_limits("unpacked, it", len(regular), sum(member.size for member in regular.values()))
+    check_limits("the unpacked folder", len(regular), sum(member.size for member in regular.values()))
     contents = tree.read(list(regular.values()))
     return tuple(
         File(path.removeprefix(f"{folder}/"), content, member.executable)
