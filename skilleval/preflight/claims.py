@@ -15,7 +15,7 @@ _BETTER = (
 )
 _IMPROVES = r"(?:reduc|improv|increas|boost|sav|cut|lower|accelerat|speed)\w*"
 _CLAIM = re.compile(
-    rf"{_AMOUNT}\** (?:\w+ )?(?:{_BETTER})\b"
+    rf"{_AMOUNT}\** (?:(?!is )\w+ )?(?:{_BETTER})\b"
     rf"|\b{_IMPROVES} (?:[\w-]+ ){{0,4}}by (?:up to |over |about |~)?{_AMOUNT}"
     rf"|\b(?:saves|cuts|reduces|boosts|catches|eliminates|prevents) (?:up to |over |about |~)?{_AMOUNT}"
     r"|(?:提升|提高|降低|减少|节省|加快|快)了? ?\d[\d.]{0,9} ?[%％倍]"
@@ -29,7 +29,7 @@ _NO_CLAIM = re.compile(
     r"\b(?:if|when|unless|aim|target|goal|must|should|at least|threshold|example"
     r"|instead of|avoid|never|don't|do not)\b|e\.g\.|[<>≥≤❌✅]|目标|例如"
 )
-_NO_CLAIM_SECTION = re.compile(r"example|sample|template|criteria|target|goal|示例")
+_NO_CLAIM_SECTION = re.compile(r"example|sample|template|criteria|target|goal|success metric|kpi|示例")
 
 
 def check_claims(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:

@@ -21,7 +21,10 @@ _DEFINITION = re.compile(r" {0,3}\[[^\]^]+\]:\s+<?([^\s>]+)>?(?:\s+[\"'(].*)?$")
 _RESOURCE = re.compile(r"`(?:\./)?((?:references?|assets)/[\w./-]+\.\w{1,5})`")
 _TOLD_TO_READ = re.compile(r"\b(?:see|read|load|consult|refer to|follow)\b[^.`]{0,30}$")
 _OWN_FOLDER = re.compile(r"^(?:\{baseDir\}|\$\{?CLAUDE_SKILL_DIR\}?)/")
-_NOT_A_FILE = re.compile(r"^(?:[a-z][\w+.-]*:|[/~@]|www\.)|[<>{}$*…]|\.\.\.|path/to|^\w*$", re.IGNORECASE)
+# A hidden folder, such as `.github/`, is one of the user's project.
+_NOT_A_FILE = re.compile(
+    r"^(?:[a-z][\w+.-]*:|[/~@]|www\.|\.\w+/)|[<>{}$*…^|]|\.\.\.|path/to|^\w*$", re.IGNORECASE
+)
 
 
 def check_links(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:

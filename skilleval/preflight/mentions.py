@@ -25,11 +25,12 @@ _TOOL_FOLDERS = ("scripts/", "script/", "bin/", "tools/")
 _COMMAND_LANGUAGES = SHELL_LANGUAGES | {"", "text", "txt", "plaintext"}
 _CHANGES_FOLDER = re.compile(r"\s*(?:\$ )?(?:git clone |cd (?!\S*(?:skill|basedir|scripts)))")
 _PLACEHOLDER = re.compile(
-    r"[*<>{}$]|path/to|\.\.\.|(?:^|/)(?:(?:my|your|some|example)[_-]\w[\w-]*|foo|bar|x+|example|script\d?)\."
+    r"[*<>{}$]|path/to|\.\.\.|(?:^|/)(?:(?:my|your|some|example)[_-]\w[\w-]*|foo|bar|x+|example)\."
+    r"|(?:^|/)script(?:\d|[_-]name)?\."
 )
 _CONVENTIONAL = re.compile(
     r"(?:manage|setup|main|app|server|index|train|tests?|run|build|install|configure|deploy|cli)\."
-    r"|test[_-]|.*[._](?:test|spec|config)\."
+    r"|test[_-]|.*[._](?:test|spec|config|script)\."
 )
 
 # Each of these reads the words that come just before a path.
@@ -38,14 +39,17 @@ _EXAMPLE = re.compile(
     r"(?:\be\.g\.|\bfor (?:example|instance)|\bsuch as|\blike\b|例如|比如)"
     r"(?:(?!\. |\)).)*$"
 )
+# "Example: `scripts/a.py`" and "a `scripts/a.py` would help" name a kind of file, and run nothing.
+_KIND_OF_FILE = re.compile(r"(?:\bexamples?\W*:|(?:^|\s)an?)$")
 _WRITTEN = re.compile(
     r"(?:\b(?:create|write|save|generate|add|put|place|scaffold)s?"
     r"(?:(?: \w+){0,5} (?:as|to|at|in|into|called|named|file|script))?"
-    r"|创建|新建|保存[到为]|写入|\b(?:cat|echo .*) ?>|\btouch|\btee)$"
+    r"|创建|新建|保存[到为]|写入|\b(?:cat|echo .*) ?>|\btouch|\btee| -o| --out(?:put)?)$"
 )
 _OWNER = r"(?:project|repo|repository|codebase|user)"
 _USERS_BEFORE = re.compile(
-    rf"\b(?:your|their|{_OWNER}'s)(?: \w+){{0,2}}$|\b{_OWNER} (?:already )?(?:has|contains|provides|includes)\b"
+    rf"\b(?:your|their|{_OWNER}'s)(?: \w+){{0,2}}$"
+    rf"|\b{_OWNER} (?:already )?(?:has|contains|provides|includes)\b"
     r"|\b(?:look for|check for|if there is)(?: \w+){0,2}$|项目|存在$"
 )
 _USERS_AFTER = re.compile(
@@ -53,8 +57,10 @@ _USERS_AFTER = re.compile(
     rf"|(?:in|from) (?:the|your|their) (?:user's |target |current )?{_OWNER}\b(?! root))"
 )
 _USERS_LIST = re.compile(rf"\b(?:exist|are present|{_OWNER} (?:has|contains))\b[^.]*:\W*$")
-_SHIPPED = re.compile(r"\b(?:bundled|included|packaged|provided|ships?|helper|this skill)\b|自带|内置")
-_TOOL_HEADING = re.compile(r"\b(?:usage|scripts?|tools?|cli|commands?|quick ?start)\b|用法|脚本")
+_SHIPPED = re.compile(
+    r"(?:\b(?:bundled|included|packaged|provided|skill (?:ships|includes|provides))(?: \w+){0,2}"
+    r"|自带的?|内置的?)$"
+)
 _MARKS = " `\"'*"
 _CONTEXT = 200
 _MOST_ON_A_LINE = 10
@@ -121,6 +127,7 @@ def _whose(written: str, line: Line, before: str, after: str) -> Whose:
     if (
         _PLACEHOLDER.search(path.lower())
         or _EXAMPLE.search(before)
+        or (not line.block and _KIND_OF_FILE.search(before))
         or line.language not in _COMMAND_LANGUAGES
     ):
         return Whose.UNCLEAR
@@ -128,10 +135,10 @@ def _whose(written: str, line: Line, before: str, after: str) -> Whose:
     has_ending = "." in path
     if path.startswith("scripts/") or (is_run and has_ending and path.startswith(_TOOL_FOLDERS)):
         return Whose.PROBABLY_SKILLS
-    if not is_run or "/" in path or _CONVENTIONAL.match(path):
+    # "Run Node.js" and "the bundled Chart.js" speak of products.
+    if "/" in path or _CONVENTIONAL.match(path) or (path.endswith(".js") and path[0].isupper()):
         return Whose.UNCLEAR
-    is_offered = _SHIPPED.search(f"{line.lead_in} {before}") or _TOOL_HEADING.search(line.heading)
-    return Whose.PROBABLY_SKILLS if is_offered else Whose.UNCLEAR
+    return Whose.PROBABLY_SKILLS if is_run or _SHIPPED.search(before) else Whose.UNCLEAR
 
 
 def _is_users(line: Line, before: str, after: str) -> bool:

@@ -10,7 +10,7 @@ from skilleval.skills.skill import Skill
 
 _MANUAL_LINES = 200
 _MANUAL_SHARE = 0.85
-_LIBRARY_LINES = 40
+_LIBRARY_LINES = 25
 _LIBRARY_SHARE = 0.5
 _LIBRARY_DEFINITIONS = 3
 
@@ -19,6 +19,7 @@ _DEFINITION = re.compile(
     r"\s*(?:(?:export|default|public|private|static|async|pub|abstract) )*"
     r"(?:(?:def|class|function|func|fn|impl|struct) [\w(]|const \w+ = (?:async )?\([^)]*\) =>)"
 )
+_STEP = re.compile(r"\W*(?:(?:step|phase|stage) ?\d|步骤|第.步)")
 _FIRST_WORD = re.compile(r"[\s>*_+\[\]-]*(\d+[.)]|[a-z']+)")
 _COMMANDING = re.compile(
     r"\b(?:must|never|always|should|do not|don't)\b|必须|不要|禁止|不得|应|请|ください|こと$"
@@ -37,17 +38,29 @@ def is_instruction(line: Line) -> bool:
 
 def check_shape(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
     content = [line for line in lines if not line.is_heading]
-    if len(content) > _MANUAL_LINES:
-        material = sum(not is_instruction(line) for line in content)
-        if material > _MANUAL_LINES and material >= _MANUAL_SHARE * len(content):
+    if len(lines) > _MANUAL_LINES:
+        material = sum(not is_instruction(line) for line in _outside_steps(lines))
+        if material > _MANUAL_LINES and material >= _MANUAL_SHARE * len(lines):
             message = (
-                f"{material:,} of {len(content):,} lines are code, tables or explanation, loaded on every "
+                f"{material:,} of {len(lines):,} lines are code, tables or explanation, loaded on every "
                 "use; keep the instructions here and move the rest to references/"
             )
             yield Finding("warning", "reference-manual", message, skill.file_name)
     code = [line for line in content if line.block and line.language not in _NOT_PROGRAMS]
     if len(code) >= max(_LIBRARY_LINES, _LIBRARY_SHARE * len(content)):
         yield from _library(skill, code, len(content))
+
+
+def _outside_steps(lines: Sequence[Line]) -> Iterator[Line]:
+    """The commands and templates under a heading such as "Step 2" are part of a procedure."""
+    step_level = 0
+    for line in lines:
+        if line.is_heading:
+            level = len(line.text) - len(line.text.lstrip("#"))
+            if not step_level or level <= step_level:
+                step_level = level if _STEP.match(line.heading) else 0
+        if not step_level:
+            yield line
 
 
 def _library(skill: Skill, code: Sequence[Line], total: int) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ _FEWEST_RANKED_CASES = 3
 _COPIED_WORDS = 8
 _READ_OF_A_PROMPT = 5000
 _CASES_NAMED = 5
+_METHOD_FOLDERS = ("references/", "reference/", "scripts/")
 _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
     "vague-assertion": ("warning", "gives a judge nothing to look for; say what a good answer contains"),
     "brittle-assertion": ("warning", "fails a right answer in other words; check a key term, or the meaning"),
@@ -31,6 +32,7 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
         "info",
         "sends the baseline after a skill that it does not have; ask for the outcome",
     ),
+    "input-from-skill": ("warning", "is part of the skill, and as an input it reaches the baseline too"),
     "prompt-lacks-files": ("warning", 'points at an empty work folder; add "files" or a "setup" command'),
 }
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W_]+")
@@ -91,6 +93,9 @@ def _review_prompt(
     name = skill.name.lower()
     if call := next((c for c in (f"{name} skill", f"`{name}` skill", f"${name}") if c in prompt), None):
         yield "prompt-names-skill", quoted(call)
+    own = {file.path for file in skill.files if file.path.startswith(_METHOD_FOLDERS)} if case.files else ()
+    if given := next((file.path for file in case.files if file.path in own), None):
+        yield "input-from-skill", quoted(given)
     brings_material = case.files or case.setup or case.history or "```" in prompt
     if not brings_material and (found := _ABSENT_MATERIAL.search(prompt)):
         yield "prompt-lacks-files", quoted(found[0])

@@ -71,6 +71,7 @@ def test_a_broken_link_is_found_at_its_line(body):
         "```markdown\n[text](page.md)\n```",
         "````\n```\n[text](page.md)\n```\n````",
         "1. Step\n   ~~~\n   [text](page.md)\n   ~~~",
+        "Match /a=[xy]([^xy]+)/ and read [the rules](.github/rules.md).",
         "[report](reports/{date}.md)",
         "Save the logo as `assets/logo.png`.",
     ],
@@ -96,6 +97,8 @@ def test_a_misplaced_file_is_suggested_and_outside_links_are_told_once():
         ("It is 3x faster.\nSource: our March measurements.", False),
         ("Aim for 20% fewer words.", False),
         ('Write "40% faster", not "much faster".', False),
+        ("Leave half of it blank (60% is better).", False),
+        ("## Success metrics\n- 15% increase in traffic", False),
         ("How could it be 10x better?", False),
         ("Keep coverage at 80% and use a 2x2 grid.", False),
         ("```\n7.8x faster\n```", False),
@@ -154,3 +157,9 @@ def test_a_data_skill_is_asked_for_freshness_and_fallback():
     assert report.data_freshness == "Quotes are delayed by 15 minutes."
     assert report.data_fallback == "If the feed is down, say so."
     assert rules(inspect(**about)) - rules(report) == {"data-freshness", "data-fallback"}
+
+
+def test_what_stands_under_a_step_is_no_reference_material():
+    template = "### Template\n```\n" + "Owner: name\n" * 220 + "```\n"
+    assert inspect(f"## Step 1: report\n{template}").flags == ()
+    assert inspect(f"## Step 1: report\nDo it.\n## Background\n{template}").flags == ("reference-manual",)

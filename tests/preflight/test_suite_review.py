@@ -89,3 +89,9 @@ def test_a_habit_is_one_finding_that_names_its_cases():
     assert finding.file == "evals/evals.json"
     assert finding.message.startswith('case "a": "Looks good"')
     assert finding.message.endswith('(2 more in "b", "c")')
+
+
+@pytest.mark.parametrize(("path", "count"), [("references/method.md", 1), ("examples/notes.md", 0)])
+def test_an_input_that_hands_the_baseline_part_of_the_skill(path, count):
+    case = {"prompt": "Tidy", "assertions": [SOUND], "files": {path: "text"}}
+    assert len(findings(inspect(files=[path], cases=[case]), "input-from-skill")) == count

@@ -18,6 +18,7 @@ from tests.preflight.helpers import findings, inspect, rules, write_skill
         "Run `python SKILL_PATH/scripts/tidy.py`.",
         "Run `python ~/.claude/skills/tidy-notes/scripts/tidy.py`.",
         "```powershell\npython .\\scripts\\tidy.py\n```",
+        "Example:\n```bash\nscripts/tidy.py --all\n```",
         "然后运行scripts/tidy.py即可。",
     ],
 )
@@ -33,6 +34,8 @@ def test_a_script_presented_as_the_skills_own(body):
     [
         ("## Usage\n```bash\npython scrape_reviews.py --all\n```", "scrape_reviews.py"),
         ('```bash\n{baseDir}/bin/search "words"\n```', "bin/search"),
+        ("Get the reviews with `python3 scrape_reviews.py URL`.", "scrape_reviews.py"),
+        ("Use the bundled `scrape_reviews.py`.", "scrape_reviews.py"),
         ("Run `node tools/export.mjs`.", "tools/export.mjs"),
     ],
 )
@@ -44,6 +47,9 @@ def test_phantoms_outside_a_scripts_folder(body, path):
     "body",
     [
         "Use the path that the user named (e.g. `~/run.sh`, `scripts/demo.sh`).",
+        "- **Example**: `scripts/rotate.py` for pages\n\nA `scripts/rotate.py` script would help.",
+        "## Usage\n```bash\nmaker plan -o job.sh\n./job.sh\npython scripts/script_name.py\n```",
+        "Run Node.js with the bundled Chart.js, then `python training_script.py`.",
         "Run a helper such as `scripts/seed.js`.",
         "Run `python scripts/my_script.py` or `scripts/<name>.py`.",
         "Gated mode applies when all of these exist:\n- `scripts/gate.mjs`\n\nRun `node scripts/gate.mjs`.",
