@@ -41,7 +41,9 @@ def run(arguments: Namespace) -> ExitCode:
     if arguments.json:
         say(embedded_json(benchmark, indent=1))
     else:
-        say(f"{benchmark.slug}: {benchmark.headline}\nCard: {card}\nReport: {report}")
+        say(
+            f"{benchmark.slug}, from {results.folder.resolve().name}: {benchmark.headline}\nCard: {card}\nReport: {report}"
+        )
     if benchmark.status != "complete":
         warn(str(benchmark.cause))
         return ExitCode.INCOMPLETE

@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, Expectation, RunResult
@@ -14,6 +14,7 @@ from skilleval.project.documents import read_document
 from skilleval.project.errors import UserError
 from skilleval.project.validation import validated
 from skilleval.scheduling.jobs import Failure
+from skilleval.suites.values import as_keyword, as_text, as_truth
 
 T = TypeVar("T", bound=Struct)
 UNKNOWN_MODEL = "unknown model"
@@ -26,21 +27,42 @@ _ARMS = {
     OLD_SKILL: OLD_SKILL,
     PLACEBO: PLACEBO,
 }
+_VERDICT_WORDS = {"pass": True, "passed": True, "fail": False, "failed": False}
+_DEEPEST_WRAPPING = 3
 
 
 class _Verdict(Struct):
-    passed: bool | None
-    text: str | None = None
-    assertion: str | None = None
-    name: str | None = None
-    evidence: object = ""
+    """Models write these files, so a field may be of any type."""
+
+    passed: Any = None
+    passes: Any = field(default=None, name="pass")
+    result: Any = None
+    text: Any = None
+    assertion: Any = None
+    name: Any = None
+    evidence: Any = None
+
+    @property
+    def outcome(self) -> bool | None:
+        given = next((each for each in (self.passed, self.passes, self.result) if each is not None), None)
+        return _VERDICT_WORDS.get(as_keyword(given), as_truth(given))
 
 
 class _Timing(Struct):
-    total_tokens: float | None = None
-    duration_ms: float | None = None
-    duration_seconds: float | None = None
-    total_duration_seconds: float | None = None
+    total_tokens: Any = None
+    duration_ms: Any = None
+    duration_seconds: Any = None
+    total_duration_seconds: Any = None
+
+    @property
+    def seconds(self) -> float:
+        in_seconds = _amount(self.duration_seconds) or _amount(self.total_duration_seconds)
+        return _amount(self.duration_ms) / 1000 or in_seconds
+
+
+def _amount(written: Any) -> float:
+    """0 for what was not measured, which is also written as null or "N/A"."""
+    return float(written) if re.fullmatch(r"\s*[0-9]{1,15}(\.[0-9]+)?\s*", as_text(written)) else 0
 
 
 class _Grading(Struct):
@@ -79,7 +101,7 @@ def read_foreign_results(folder: Path) -> ForeignResults:
     """An iteration's folder, or a workspace, of which the last iteration is read."""
     if not folder.is_dir():
         raise UserError(f"{folder}: no such folder")
-    folder = max(_numbered(folder, "iteration"), key=lambda each: each[0], default=(0, folder))[1]
+    folder = _last_iteration(folder) or folder
     metadata = _read(folder / "benchmark.json", _Benchmark).metadata or _Metadata()
     # Templates leave placeholders such as <model-name> behind.
     model = metadata.executor_model if re.match(r"[^<]", metadata.executor_model or "") else None
@@ -105,6 +127,17 @@ def read_foreign_results(folder: Path) -> ForeignResults:
     return ForeignResults(name, folder, iteration or 1, tuple(runs), prompts, only_old)
 
 
+def _last_iteration(folder: Path) -> Path | None:
+    """An unpacked download may wrap the workspace in folders that hold nothing else."""
+    for _ in range(_DEEPEST_WRAPPING):
+        if iterations := _numbered(folder, "iteration"):
+            return max(iterations)[1]
+        if len(inner := _subfolders(folder)) != 1:
+            break
+        folder = inner[0]
+    return None
+
+
 def _case_runs(case_folder: Path, blank: RunResult) -> Iterator[RunResult]:
     """Looks only where runs belong, so a copy nested inside an arm is never counted."""
     for arm_folder in _subfolders(case_folder):
@@ -119,14 +152,12 @@ def _case_runs(case_folder: Path, blank: RunResult) -> Iterator[RunResult]:
 def _read_run(folder: Path, blank: RunResult) -> RunResult:
     grading = _read(folder / "grading.json", _Grading)
     verdicts = grading.expectations or grading.assertion_results or grading.assertions
-    if not verdicts:
-        problem = f"{blank.case}/{blank.arm} has no grading.json with a list of expectations"
+    if all(verdict.outcome is None for verdict in verdicts):
+        problem = f'{blank.case}/{blank.arm} has no grading.json with expectations that say "passed"'
         return replace(blank, error=Failure("unreadable", problem))
-    timing = _read(folder / "timing.json", _Timing)
-    timing = (grading.timing or timing) if timing == _Timing() else timing
-    # A time or a token count of 0 is one that was not measured.
-    seconds = (timing.duration_ms or 0) / 1000 or timing.duration_seconds or timing.total_duration_seconds
-    tokens = round(timing.total_tokens or 0)
+    timing, graders_timing = _read(folder / "timing.json", _Timing), grading.timing or _Timing()
+    seconds = timing.seconds or graders_timing.seconds
+    tokens = round(_amount(timing.total_tokens) or _amount(graders_timing.total_tokens))
     expectations = tuple(_expectations(verdicts))
     return replace(blank, expectations=expectations, seconds=seconds or None, total_tokens=tokens or None)
 
@@ -134,13 +165,13 @@ def _read_run(folder: Path, blank: RunResult) -> RunResult:
 def _expectations(verdicts: list[_Verdict]) -> Iterator[Expectation]:
     seen: Counter[str] = Counter()
     for number, verdict in enumerate(verdicts, 1):
-        text = verdict.text or verdict.assertion or verdict.name or f"assertion {number}"
+        text = as_text(verdict.text or verdict.assertion or verdict.name) or f"assertion {number}"
         seen[text] += 1
         yield Expectation(
             text if seen[text] == 1 else f"{text} ({seen[text]})",
-            verdict.passed,
-            str(verdict.evidence or ""),
-            state="ungraded" if verdict.passed is None else "graded",
+            verdict.outcome,
+            as_text(verdict.evidence),
+            state="ungraded" if verdict.outcome is None else "graded",
         )
 
 

@@ -84,3 +84,14 @@ def test_the_source_is_never_overwritten(iteration):
     write_run(iteration / "a/without_skill", "1")
     assert main(["import", str(iteration), "--out", str(iteration)]) == 2
     assert not (iteration / "benchmark.json").exists()
+
+
+def test_verdicts_and_figures_written_as_text_are_read(iteration, capsys, tmp_path):
+    verdicts = [{"passed": "true"}, {"pass": True}, {"result": "FAIL"}, {"passed": "N/A"}, {"passed": 1}]
+    write(iteration / "a/with_skill/grading.json", {"expectations": verdicts})
+    write(iteration / "a/with_skill/timing.json", {"duration_ms": "2500", "total_tokens": "N/A"})
+    write_run(iteration / "a/without_skill", "0")
+    benchmark = imported(tmp_path, capsys, code=3)
+    [run] = [run for run in benchmark["runs"] if run["arm"] == "with_skill"]
+    assert [each["passed"] for each in run["expectations"]] == [True, True, False, None, True]
+    assert (run["seconds"], run["total_tokens"]) == (2.5, None)
