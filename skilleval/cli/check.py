@@ -15,7 +15,7 @@ from skilleval.project.paths import Project
 from skilleval.project.terminal import say, warn
 from skilleval.skills.folder import is_project_root
 from skilleval.skills.reader import read_skill
-from skilleval.skills.registry import list_skills
+from skilleval.skills.registry import list_local_skills
 from skilleval.suites.reader import read_suite
 from skilleval.suites.suite import Suite
 
@@ -61,7 +61,7 @@ def _find_suite(folder: Path) -> Suite:
     """The cases that a build would use, where the skill belongs to a project."""
     if root := next(filter(is_project_root, (folder, *folder.parents)), None):
         project = Project(root)
-        for entry in list_skills(project, offline=True):
+        for entry in list_local_skills(project):
             if entry.folder.resolve() == folder:
                 return read_suite(folder, project, entry.slug, own_cases=not entry.designed_cases)
     return read_suite(folder)

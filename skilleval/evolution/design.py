@@ -17,32 +17,22 @@ from skilleval.project.templates import render_prompt
 from skilleval.scheduling.jobs import Failure, Scheduler
 from skilleval.skills.skill import Skill
 from skilleval.suites.reader import parse_suite
-from skilleval.suites.suite import Case
+from skilleval.suites.suite import Case, Suite
+from skilleval.suites.writing import suite_document
 
 _TRIES = 3
 
 
-class _InlineFile(Struct):
-    path: str
-    content: str
+class Design(Struct, omit_defaults=True):
+    """The parts of a reply that are read, in any dialect. A model does not get to choose `models`."""
 
-
-class _DesignedCase(Struct, omit_defaults=True, kw_only=True):
-    id: str | int | None = None
-    prompt: Annotated[str, Meta(min_length=1)]
-    expected_output: str = ""
-    files: tuple[_InlineFile, ...] = ()
-    assertions: Annotated[tuple[str | dict[str, Any], ...], Meta(min_length=1)]
-
-
-class _DesignedQuery(Struct):
-    query: str
-    should_trigger: bool
-
-
-class Design(Struct):
-    evals: Annotated[tuple[_DesignedCase, ...], Meta(min_length=1)]
-    trigger_queries: tuple[_DesignedQuery, ...] = ()
+    evals: Annotated[tuple[dict[str, Any], ...], Meta(min_length=1)]
+    common_assertions: Any = None
+    trigger_queries: Any = None
+    queries: Any = None
+    triggers: Any = None
+    should_trigger: Any = None
+    should_not_trigger: Any = None
 
 
 class Commission(Struct, frozen=True):
@@ -72,7 +62,7 @@ def design_suite(
 def design(
     commission: Commission, model: ModelSettings, scheduler: Scheduler, slug: str
 ) -> dict[str, Any] | Failure:
-    """A document that `parse_suite` reads whole. The model is told what was wrong with one that is not."""
+    """A document that fits the suite schema. The model is told what was wrong with an unusable reply."""
     problem = None
     for attempt in range(_TRIES):
         values = msgspec.structs.asdict(commission)
@@ -80,16 +70,19 @@ def design(
         reply = ask(scheduler, model, prompt, Design, attempt=attempt)
         if isinstance(reply, Failure):
             return reply
-        header = {"format": FORMAT, "skill_slug": slug, "designed_by": model.name}
-        document: dict[str, Any] = header | msgspec.json.decode(msgspec.json.encode(reply))
-        if not (problem := _problem_with(document)):
-            return document
+        try:
+            suite = _read_whole(reply)
+        except UserError as error:
+            problem = str(error)
+        else:
+            return {"format": FORMAT, "skill_slug": slug, "designed_by": model.name, **suite_document(suite)}
     return Failure("unreadable", f"{model.name} designed no usable cases in {_TRIES} tries: {problem}")
 
 
-def _problem_with(document: dict[str, Any]) -> str | None:
-    try:
-        suite = parse_suite(document, "the suite")
-    except UserError as error:
-        return str(error)
-    return next((f'case "{case.id}": {case.reason}' for case in suite.skipped), None)
+def _read_whole(reply: Design) -> Suite:
+    suite = parse_suite(msgspec.json.decode(msgspec.json.encode(reply)), "the suite")
+    if suite.skipped:
+        raise UserError(f'case "{suite.skipped[0].id}": {suite.skipped[0].reason}')
+    if not suite.cases:
+        raise UserError("it has trigger queries only, and no case with assertions")
+    return suite

@@ -95,6 +95,8 @@ def _explain(error: json.JSONDecodeError, shown_as: str) -> MalformedError:
         return MalformedError(shown_as, line, "a trailing comma is not valid JSON; remove it")
     if not before and not rest:
         cause = "the file is empty"
+    elif rest.startswith("```"):
+        cause = "a Markdown fence is not JSON; remove it"
     elif rest.startswith(("//", "/*", "#")):
         cause = "JSON has no comments; remove it"
     elif rest.startswith(("'", "“", "”", "‘")):

@@ -116,6 +116,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str, shown_as: str) -> Malformed
     problem = error.problem or error.context or ""
     if re.match(r"[ -]*\t", lines[number]):
         cause = "a tab in the indentation is not valid YAML; indent with spaces"
+    elif lines[number].startswith("```"):
+        cause = "a Markdown fence is not YAML; remove it"
+    elif any(":\u00a0" in line for line in lines[max(number - 1, 0) : number + 1]):
+        cause = "a no-break space follows a colon, on this line or the one above; type a plain space"
     elif "mapping values are not allowed" in problem:
         cause = "a colon in unquoted text is not valid YAML; put the value in quotes"
     elif "appears twice" in problem:

@@ -48,7 +48,7 @@ def read_assertion(written: Any, place: Place) -> Assertion:
             raise place.error(str(problem)) from problem
         place.note("judged-check", f"the judge grades its text instead: {problem}")
         return Assertion(prose)
-    return Assertion(prose or _label(kind, params), kind, params)
+    return Assertion(prose or default_label(kind, params), kind, params)
 
 
 def read_prohibition(key: str, written: Any, place: Place) -> Assertion:
@@ -101,7 +101,7 @@ def _require_prose(written: dict[str, Any], place: Place) -> str:
     )
 
 
-def _label(kind: str, params: dict[str, Any]) -> str:
+def default_label(kind: str, params: dict[str, Any]) -> str:
     if kind == "expression":
         subject = str(params["passes_when"])
     else:

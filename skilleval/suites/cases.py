@@ -1,13 +1,34 @@
 """Reading one case, in any dialect."""
 
+import re
 from typing import Any
 
 from skilleval.suites.assertions import PROHIBITIONS, read_assertion, read_prohibition, with_unique_labels
 from skilleval.suites.place import Place
+from skilleval.suites.stand_ins import WORD_LIST_KEYS, read_stand_ins
 from skilleval.suites.suite import Assertion, Case, Turn
-from skilleval.suites.values import as_list, as_text, excerpt, first_text, first_value, read_split, suggestion
+from skilleval.suites.values import (
+    as_list,
+    as_text,
+    excerpt,
+    first_text,
+    first_value,
+    note_unknown_keys,
+    read_split,
+    suggestion,
+)
 
-PROMPT_KEYS = ("prompt", "question", "input", "query", "task", "q")
+PROMPT_KEYS = (
+    "prompt",
+    "question",
+    "input",
+    "query",
+    "task",
+    "q",
+    "user_prompt",
+    "user_input",
+    "user_message",
+)
 FILE_KEYS = ("files", "input_files")
 ID_KEYS = ("id", "name", "eval_name")
 _EXPECTED_KEYS = ("expected_output", "ground_truth", "expected_answer", "expected_result")
@@ -22,6 +43,8 @@ CASE_KEYS = frozenset(
     {*PROMPT_KEYS, *FILE_KEYS, *ID_KEYS, *_EXPECTED_KEYS, *_ASSERTION_KEYS, *PROHIBITIONS}
     | {"split", "history", "replies", "setup"}
 )
+# Other tools describe a scene under "setup". A command starts in lower case, unless it is R.
+_SCENE = re.compile(r"\s*(?!R |Rscript )(?:[A-Z][A-Za-z'-]*[,:]? |[^\x00-\x7f])")
 
 
 def written_assertions(written: dict[str, Any]) -> list[Any]:
@@ -61,6 +84,11 @@ def read_case(written: dict[str, Any], case_id: str, common: list[Any], place: P
     own = [read_assertion(item, place) for item in written_assertions(written)]
     if expected and not own:
         own = [Assertion(f"The response meets this expected outcome: {expected}")]
+    stand_ins = {} if own else read_stand_ins(written, place)
+    for key, assertions in stand_ins.items():
+        own += assertions
+        place.note("unknown-key", f'"{key}" is graded, for want of "assertions"; move its items there')
+    note_unknown_keys(written, {*CASE_KEYS, *stand_ins}, place, WORD_LIST_KEYS)
     shared = [read_assertion(item, place) for item in common]
     prohibitions = [
         read_prohibition(key, item, place)
@@ -102,7 +130,8 @@ def _turn(written: Any, place: Place) -> Turn:
 
 
 def _setup(written: Any, place: Place) -> str | None:
-    if written and not isinstance(written, str):
-        place.note("setup-ignored", '"setup" is not run; write it as one shell command')
+    if written and (not isinstance(written, str) or _SCENE.match(written)):
+        cure = "write it as one shell command, or describe the scene in the prompt"
+        place.note("setup-ignored", f'"setup" is not run; {cure}')
         return None
     return written or None

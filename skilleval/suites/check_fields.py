@@ -112,7 +112,7 @@ def _note_unread_fields(row: CheckType, given: dict[str, Any], place: Place) -> 
 
 def _convert(field: str, value: Any) -> Any:
     try:
-        return _CONVERTERS.get(field, _text)(value)
+        return _CONVERTERS[field](value) if field in _CONVERTERS else _text(value)
     except ValueError as error:
         raise ValueError(f'"{FIELD_NAMES.get(field, (field,))[0]}" {error}') from error
 

@@ -123,13 +123,13 @@ def _read_item(written: Any, number: int, common: list[Any], file: Place, find_f
         queries = (TriggerQuery(read_prompt(written, place).strip(), verdict, read_split(written, place)),)
     if is_rule_case(written):
         return Suite(trigger_queries=queries, rule_cases=(read_rule_case(written, case_id, place),))
-    note_unknown_keys(written, CASE_KEYS, place)
     if verdict is False and written_assertions(written):
         place.note(
             "trigger-only", "it should not trigger the skill, so its assertions are not graded", "info"
         )
     is_query = verdict or any(key in written for key in VERDICT_KEYS)
     if verdict is False or (is_query and not (can_be_graded(written) or common)):
+        note_unknown_keys(written, CASE_KEYS, place)
         return Suite(trigger_queries=queries)
     return replace(_read_graded(written, case_id, common, place, find_files), trigger_queries=queries)
 

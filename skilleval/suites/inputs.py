@@ -29,6 +29,7 @@ _ANY_SUITE = re.compile(
 )
 _FIXTURE_FOLDERS = ("evals/files/", "evals/fixtures/")
 _HOLDS_THE_EXAM = "holds assertions or answers, which no run may see"
+_IS_THE_SKILL = "is the skill or the project itself, which the baseline must not see"
 
 
 class UnusableInput(Exception):
@@ -88,12 +89,18 @@ class InputFiles:
         yield from (skill / relative, skill / "evals" / relative)
         if project:
             yield from (project.root / relative, project.evals / relative)
-        # Written from the root of the repository that the skill was copied out of.
+        # Written from the root of the repository that the skill was copied out of, perhaps under a new name.
         _, named, inside = f"/{relative}".partition(f"/{skill.name}/")
         if named:
             yield skill / inside
+        if inside := relative.partition("/evals/")[2]:
+            yield skill / "evals" / inside
 
     def _take(self, target: Path, staged_as: str, place: Place) -> list[File]:
+        if (self._inside(target, self._skill) or "").lower() == SKILL_FILE.lower():
+            # Authors list it to mean "with the skill", and that arm has it anyway.
+            place.note("input-withheld", f'"{staged_as}" is left out of the input files: it {_IS_THE_SKILL}')
+            return []
         if reason := self._why_withheld(target):
             raise UnusableInput(reason)
         if target.is_file():
@@ -119,7 +126,7 @@ class InputFiles:
         if target in self.suites or (_ANY_SUITE.search(path) and not path.startswith(_FIXTURE_FOLDERS)):
             return _HOLDS_THE_EXAM
         if path == "." or (in_skill and in_skill.lower() in _SKILL_TEXT):
-            return "is the skill or the project itself, which the baseline must not see"
+            return _IS_THE_SKILL
         if TOOL_FOLDERS.intersection(path.split("/")) or (holds_keys(path) and not is_fixture):
             return "may hold keys"
         if in_project and path == in_project and is_project_file(path):

@@ -74,7 +74,7 @@ def _read_file(root: Path, path: str, inputs: InputFiles, strict: bool) -> Suite
     except UserError as error:
         if strict:
             raise
-        return _passed_over(path, str(error))
+        return _passed_over(path, str(error).removeprefix(path).lstrip(",: "))
 
 
 def _is_result(document: Any) -> bool:

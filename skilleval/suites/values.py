@@ -73,12 +73,14 @@ def read_split(written: dict[str, Any], place: Place) -> Split | None:
     return _SPLITS.get(word)
 
 
-def note_unknown_keys(written: dict[str, Any], known: Collection[str], place: Place) -> None:
+def note_unknown_keys(
+    written: dict[str, Any], known: Collection[str], place: Place, suspects: Collection[str] = ()
+) -> None:
     """Unknown keys are common and harmless, unless they hold what look like assertions."""
     for key, value in written.items():
-        if key not in known and _holds_sentences(value):
+        if key not in known and (_holds_sentences(value) or (value and key in suspects)):
             cure = suggestion(key, known) or '; if they are assertions, move them under "assertions"'
-            place.note("unknown-key", f'"{excerpt(key)}" holds sentences that are not graded{cure}')
+            place.note("unknown-key", f'"{excerpt(key)}" holds a list that is not graded{cure}')
 
 
 def _holds_sentences(value: Any) -> bool:

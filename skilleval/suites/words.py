@@ -10,6 +10,7 @@ _WIDE_PUNCTUATION = "\u3001-\u3004\u3008-\u3020\u30fb！（），．：；？"
 _WORD = re.compile(f"[{_HAN_AND_KANA}]|[^\\s{_HAN_AND_KANA}{_WIDE_PUNCTUATION}]+")
 # Thai, Lao, Myanmar and Khmer have no spaces either, and Korean joins its particles to the word.
 _NO_WORD_EDGES = re.compile(f"[{_HAN_AND_KANA}\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\uac00-\ud7a3]")
+_OTHER_SPACES = re.compile("[\u00a0\u2000-\u200a\u202f]")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。．！？]+[」』”）]*")
 
 
@@ -28,8 +29,9 @@ def split_paragraphs(text: str) -> list[str]:
 
 
 def comparable(text: str, case_sensitive: bool = False) -> str:
-    """Text in the form in which it is searched: an accent is the same however it was typed."""
-    return unicodedata.normalize("NFC", text if case_sensitive else text.casefold())
+    """Text in the form in which it is searched: an accent or a space is the same however it was typed."""
+    spaced = _OTHER_SPACES.sub(" ", text)
+    return unicodedata.normalize("NFC", spaced if case_sensitive else spaced.casefold())
 
 
 def holds_term(text: str, term: str, whole_word: bool = False) -> bool:

@@ -19,6 +19,7 @@ def test_every_row_of_the_table_has_a_class_with_its_fields():
     [
         ({"type": "contains", "value": "Café"}, "CAFE\u0301S", "cafe"),
         ({"type": "contains", "value": "Go", "case_sensitive": True}, "Go", "go"),
+        ({"type": "contains", "value": "5 kg"}, "5\u202fkg", "5kg"),
         ({"type": "contains", "terms": ["a", "b"]}, "b a", "a"),
         ({"type": "not_contains", "value": ["a", "b"]}, "c", "B"),
         ({"type": "keyword_absent", "keyword": "just"}, "adjust justice", "adjust, just so"),

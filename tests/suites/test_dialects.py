@@ -115,7 +115,7 @@ def test_ids_and_labels_are_made_unique():
 def test_an_unknown_list_of_sentences_is_one_finding_for_the_file():
     (finding,) = parse([{**CASE, "expectatons": ["Names the owner"]}] * 3).findings
     assert finding.message == (
-        'case "1" and 2 more: "expectatons" holds sentences that are not graded; did you mean "expectations"?'
+        'case "1" and 2 more: "expectatons" holds a list that is not graded; did you mean "expectations"?'
     )
 
 
@@ -169,3 +169,40 @@ def test_an_unreadable_query_is_named():
 def test_a_mistake_names_its_place_and_cure(data, message):
     with pytest.raises(UserError, match=message):
         parse(data)
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({"criteria": ["Names the owner"]}, ["Names the owner"]),
+        ({"expected": "A list"}, ["The response meets this expected outcome: A list"]),
+        ({"scorers": [{"type": "regex", "pattern": "a+"}]}, ['regex "a+"']),
+        ({"must_not_contain": [{"regex": "a+"}]}, ['not_regex "a+"']),
+        (
+            {"must_include": ["Oslo"], "must_avoid": ["Rome"]},
+            ["The response includes this: Oslo", "The response must not have this: Rome"],
+        ),
+    ],
+)
+def test_a_case_with_nothing_else_is_graded_by_keys_of_its_authors_own(given, expected):
+    suite = parse([{"prompt": "Do it", **given}])
+    assert (texts(suite.cases[0]), rules(suite)) == (expected, ["unknown-key"] * len(given))
+    assert texts(parse([{**CASE, **given}]).cases[0]) == ["Is done"]
+
+
+def test_such_a_key_is_never_an_error_and_never_passed_over_in_silence():
+    suite = parse([{"prompt": "Do it", "assert": [{"type": "javascript", "value": "1"}]}])
+    assert rules(suite) == ["unknown-key", "case-skipped"]
+    assert rules(parse([{**CASE, "must_contain": ["Oslo"]}])) == ["unknown-key"]
+
+
+@pytest.mark.parametrize(
+    ("setup", "is_run"),
+    [
+        *((command, True) for command in ("git init", "TZ=UTC make", "Rscript seed.R", "./Seed it")),
+        *((scene, False) for scene in ("A repository with two modules.", "Project with a log", "一个空仓库")),
+    ],
+)
+def test_a_scene_under_setup_is_not_run_as_a_command(setup, is_run):
+    suite = parse([{**CASE, "setup": setup}])
+    assert (suite.cases[0].setup, rules(suite)) == ((setup, []) if is_run else (None, ["setup-ignored"]))

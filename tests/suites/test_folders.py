@@ -170,7 +170,6 @@ def test_input_files_come_from_each_root_and_keep_their_written_path(tmp_path):
         ({"path": "../a.txt", "content": "x"}, "lies outside"),
         ("evals/evals.json", "holds assertions"),
         ("evals/samples/1.md", "holds assertions"),
-        ("SKILL.md", "the baseline must not see"),
         (".", "the baseline must not see"),
         (".env", "may hold keys"),
         (".npmrc", "hidden file"),
@@ -223,3 +222,14 @@ def test_a_skill_at_the_projects_root_does_not_take_another_skills_cases(tmp_pat
         tmp_path, {**project, "evals/evals.json": [CASE], "inner/evals/evals.json": [CASE] * 2}
     )
     assert [case.prompt for case in read_suite(folder, Project(folder), "notes").cases] == ["Do it"]
+
+
+def test_a_case_that_lists_skill_md_runs_without_it(tmp_path):
+    suite = read_suite(write_skill(tmp_path, {**with_files("SKILL.md", "a.txt"), "a.txt": "a"}))
+    assert [file.path for file in suite.cases[0].files] == ["a.txt"]
+    assert found(suite) == [("input-withheld", "evals/evals.json")]
+
+
+def test_an_input_written_under_the_skills_former_name_is_found(tmp_path):
+    suite = read_suite(write_skill(tmp_path, {**with_files("old/evals/a.txt"), "evals/a.txt": "a"}))
+    assert [(file.path, file.text) for file in suite.cases[0].files] == [("old/evals/a.txt", "a")]
