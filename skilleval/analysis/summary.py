@@ -32,10 +32,12 @@ def summarise(
     skill_files: Sequence[str] = (),
     labelled: int = 0,
     prompts: Mapping[str, str] | None = None,
+    unfinished: str | None = None,
 ) -> Benchmark:
     """Every number and sentence of a card. With no runs it says why there are none.
 
     `previous` is the iteration before, `labelled` counts people's labels, and `prompts` are by case id.
+    `unfinished` is what went wrong before any run could be made.
     """
     skipped = unavailable_models(runs)
     usable = [run for run in runs if run.model not in skipped]
@@ -44,6 +46,8 @@ def summarise(
     arms = [arm for arm in (PLACEBO, OLD_SKILL) if any(run.arm == arm for run in usable)]
     extra_arms = [paired for arm in arms if (paired := Pairing(usable, WITH_SKILL, arm, weights))]
     status, cause = decide_status(slug, runs, preflight, provenance, len(pairing.case_ids))
+    if unfinished:
+        status, cause = "incomplete", unfinished
     benchmark = Benchmark(
         slug=slug,
         name=preflight.name,

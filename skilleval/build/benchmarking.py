@@ -21,6 +21,8 @@ from skilleval.project.files import write_file
 from skilleval.project.paths import Workspace, model_slug
 from skilleval.project.records import read_optional, read_record, write_record
 
+_EXIT_CODES = {"incomplete": ExitCode.INCOMPLETE, "invalid": ExitCode.INVALID}
+
 
 def provenance_of(subject: Subject, iteration: int) -> Provenance:
     session = subject.session
@@ -44,6 +46,12 @@ def _lacks_sandbox(subject: Subject) -> bool:
     has_commands = any(a.kind == "command" for case in subject.cases for a in case.assertions)
     wanted = has_commands or any(model.tools for model in subject.models)
     return bool(subject.cases) and wanted and sandbox_name(subject.environment) is None
+
+
+def _files_to_open(subject: Subject) -> list[str]:
+    """Stray notes beside SKILL.md are not meant for a run, and a model without tools opens nothing."""
+    paths = [file.path for file in subject.skill.files if any(model.tools for model in subject.models)]
+    return [path for path in paths if "/" in path or path in subject.skill.body]
 
 
 def _graded_runs(subject: Subject) -> list[RunResult]:
@@ -76,6 +84,7 @@ def write_benchmark(subject: Subject, triggered: bool) -> Done:
     iteration = current_iteration(subject) if runs else max(workspace.iterations(), default=1)
     earlier = _earlier_benchmarks(workspace, iteration)
     watch = [workspace.feedback(number) for number in workspace.iterations()]
+    design_problem, _ = subject.session.problems.get(f"design:{slug}", (None, 0))
     benchmark = summarise(
         slug,
         runs,
@@ -83,13 +92,11 @@ def write_benchmark(subject: Subject, triggered: bool) -> Done:
         provenance_of(subject, iteration),
         triggers=read_optional(workspace.trigger, TriggerReport),
         previous=next((one for one in reversed(earlier) if one.status == "complete"), None),
-        skill_files=[file.path for file in subject.skill.files if any(m.tools for m in subject.models)],
+        skill_files=_files_to_open(subject),
         prompts={case.id: case.prompt for case in subject.cases},
         labelled=len(read_feedback(watch).labels),
+        unfinished=design_problem if subject.session.settings.improver() else None,
     )
-    design_problem, _ = subject.session.problems.get(f"design:{slug}", (None, 0))
-    if design_problem and subject.session.settings.improver():
-        benchmark = replace(benchmark, status="incomplete", cause=design_problem)
     write_record(workspace.benchmark, benchmark)
     if runs:
         folder = workspace.iteration(iteration)
@@ -98,10 +105,7 @@ def write_benchmark(subject: Subject, triggered: bool) -> Done:
         write_record(folder / "benchmark.json", benchmark)
         write_file(workspace.history, history_text([*earlier, benchmark]))
         watch += [folder / "benchmark.json", folder / SNAPSHOT / "SKILL.md", workspace.history]
-    return Done(
-        watch=[*watch, workspace.trigger],
-        problem=benchmark.cause or benchmark.status
-        if benchmark.status in ("incomplete", "invalid")
-        else None,
-        exit_code=ExitCode.INVALID if benchmark.status == "invalid" else ExitCode.INCOMPLETE,
-    )
+    watch.append(workspace.trigger)
+    if benchmark.status not in _EXIT_CODES:
+        return Done(watch)
+    return Done(watch, problem=benchmark.cause or benchmark.status, exit_code=_EXIT_CODES[benchmark.status])

@@ -14,7 +14,7 @@ from skilleval.project.terminal import say, warn
 from skilleval.scheduling.jobs import JobKind
 
 _MOST_ROWS = 20
-_SUMMED_UP_BY_BENCHMARK = ("preflight", "design", "execute", "grade", "trigger")
+_SUMMED_UP_BY_BENCHMARK = ("preflight", "design", "execute", "grade")
 _JOB_NAMES: dict[JobKind, str] = {
     "run": "run",
     "judge": "judge call",
@@ -89,7 +89,9 @@ def _print_problems(session: Session, benchmarked: set[str]) -> ExitCode:
     shown = {}
     for name, (problem, code) in session.problems.items():
         stage, _, rest = name.partition(":")
-        if not (stage in _SUMMED_UP_BY_BENCHMARK and rest.partition(":")[0] in benchmarked):
+        slug = rest.partition(":")[0]
+        summed_up = stage in _SUMMED_UP_BY_BENCHMARK and slug in benchmarked
+        if not (summed_up or (stage == "trigger" and f"benchmark:{slug}" in session.problems)):
             shown[f"{rest if stage == 'benchmark' else name}: {problem}"] = code
     if session.dispatcher.budget.exhausted:
         shown["The budget is used up. Finished results are stored: build again to go on."] = (

@@ -1,8 +1,9 @@
 """doit's database. It only saves time, so a damaged one is dropped."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Any
 
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
@@ -26,6 +27,17 @@ def sound_database(project: Project) -> Path:
         path.unlink()
         _open(path)
     return path
+
+
+def make_saving_optional(manager: Any) -> None:
+    """On a full disk the build has said so already, and doit would add a traceback."""
+    save = manager.close
+
+    def close() -> None:
+        with suppress(sqlite3.OperationalError):
+            save()
+
+    manager.close = close
 
 
 def _open(path: Path) -> bool:

@@ -5,6 +5,7 @@ import os
 import shutil
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 
 from skilleval.build.rules import Done, Rule
@@ -18,10 +19,6 @@ def _is_on_path(program: str, path: str | None) -> bool:
 
 def _has_program(name: str) -> bool:
     return _is_on_path(name, os.environ.get("PATH"))
-
-
-def _config(rule: Rule) -> dict[str, object]:
-    return {"skilleval itself": engine_digest(), **(rule.config or {})}
 
 
 class Freshness:
@@ -45,7 +42,7 @@ class Freshness:
         """What doit saves for the next check."""
         return {
             "finished": settled and not (done.problem or done.stale),
-            "config": _config(self._rule),
+            "config": self._config(),
             "files": {
                 path: self._stamps.stamp(path) for path in map(str, (*self._rule.targets, *done.watch))
             },
@@ -53,12 +50,18 @@ class Freshness:
             "variables": {name: bool(os.environ.get(name)) for name in done.variables},
         }
 
+    def _config(self) -> dict[str, object]:
+        config = {"skilleval itself": engine_digest(), **(self._rule.config or {})}
+        for path in filterfalse(str.isprintable, self._rule.outline.sources if self._rule.outline else ()):
+            config[ascii(path)] = self._stamps.source(path)
+        return config
+
     def _why_stale(self, values: Mapping[str, Any]) -> str | None:
         if self._rule.config is None:
             return "it runs every time"
         if "config" not in values:
             return "it has not been built yet"
-        config, saved = _config(self._rule), values["config"]
+        config, saved = self._config(), values["config"]
         changed = (
             [] if config == saved else [key for key in config | saved if config.get(key) != saved.get(key)]
         )

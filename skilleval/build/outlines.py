@@ -50,6 +50,11 @@ class Outline:
     def slug(self) -> str:
         return self.entry.slug
 
+    @property
+    def named_sources(self) -> list[str]:
+        """Those that doit may print. A stranger's file name could drive the terminal."""
+        return list(filter(str.isprintable, self.sources))
+
 
 def _own_sources(project: Project, entry: SkillEntry) -> list[str]:
     suites = [str(path) for path in project_suite_files(project, entry.slug)]

@@ -13,6 +13,7 @@ from doit.exceptions import TaskFailed
 from doit.globals import Globals
 from doit.task import Task
 
+from skilleval.build.database import make_saving_optional
 from skilleval.build.freshness import Freshness
 from skilleval.build.references import record_references
 from skilleval.build.rules import Done, Rule
@@ -61,6 +62,8 @@ class Pass:
     def create_tasks(self) -> Iterator[Task]:
         """Evaluate agent skills."""
         self._database = Globals.dep_manager
+        if self._database:
+            make_saving_optional(self._database)
         try:
             for module in (import_module(f"skilleval.build.tasks.{name}") for name in TASK_MODULES):
                 self._add(module.DOCS, module.rules(self.session))
@@ -78,7 +81,7 @@ class Pass:
             self.tasks[name] = Task(
                 name,
                 [partial(self._perform, rule, freshness)],
-                file_dep=[*rule.needs, *outline.sources] if outline else list(rule.needs),
+                file_dep=[*rule.needs, *outline.named_sources] if outline else list(rule.needs),
                 targets=list(rule.targets),
                 task_dep=list(rule.after),
                 uptodate=[freshness],
@@ -137,7 +140,7 @@ class Pass:
             record_references(session, rule, account.keys)
         if rule.outline:
             # `design` may have added a source since the tasks were made.
-            self.tasks[rule.name].file_dep.update(rule.outline.sources)
+            self.tasks[rule.name].file_dep.update(rule.outline.named_sources)
         session.problems.pop(rule.name, None)
         if done.problem:
             session.problems[rule.name] = (redact(done.problem), done.exit_code)

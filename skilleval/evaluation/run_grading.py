@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skilleval.analysis.runs import Expectation, RunResult
 from skilleval.evaluation.harness import Harness
-from skilleval.grading.checks import grade_typed
+from skilleval.grading.allowances import grade_with_allowances
 from skilleval.grading.judge import submit_judging
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.project.settings import ModelSettings
@@ -32,7 +32,9 @@ class RunGrading:
         judged = dict(zip((assertion.text for assertion in self._judged), self._verdicts(), strict=True))
         expectations = []
         for assertion in self.attempt.case.assertions:
-            verdict = judged[assertion.text] if assertion.judged else grade_typed(assertion, self.attempt)
+            verdict = (
+                judged[assertion.text] if assertion.judged else grade_with_allowances(assertion, self.attempt)
+            )
             expectations.append(
                 Expectation(
                     text=assertion.text,

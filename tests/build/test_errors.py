@@ -53,6 +53,22 @@ def test_an_outage_for_one_skill_leaves_the_others_ranked_and_only_its_calls_to_
     assert ["alpha" in request.text for request in project.build()] == [True] * 18
 
 
+def test_an_outage_of_trigger_queries_alone_is_not_passed_over(project):
+    project.add_skill("alpha", should_trigger=["About alpha?"])
+    project.configure(max_attempts=1)
+    project.server.script = lambda request: error(500) if "load_skill" in request.tools else obedient(request)
+    finished = project.doit()
+    assert (finished.code, project.rows()["alpha"]["rank"]) == (3, 1)
+    assert "trigger:alpha: " in finished.output
+
+
+def test_triggers_skip_an_unavailable_model_as_runs_do(project):
+    project.add_skill("alpha", should_trigger=["About alpha?"])
+    project.configure(execution_models=[MODEL, "anthropic/claude-opus-4-6"])
+    project.build()
+    assert project.rows()["alpha"]["trigger_accuracy"] is not None
+
+
 def test_a_judges_outage_is_not_the_skills_fault_and_repeats_no_run(project):
     with_skills(project, "alpha").configure(max_attempts=1)
     project.server.script = lambda request: error(503) if request.model == "judge" else obedient(request)

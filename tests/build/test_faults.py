@@ -1,6 +1,7 @@
 """After any accident the next build finishes, and pays for nothing that was stored."""
 
 import errno
+import resource
 import signal
 import threading
 
@@ -70,6 +71,16 @@ def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
     assert finished.code != 0
     assert "No space left on device" in finished.output
     assert len(skills.server.take()) == 6
+    assert_finishes_with_only_the_missing_calls(skills)
+
+
+def test_no_room_for_a_page_or_doits_database_gives_no_traceback(skills):
+    skills.build("preflight")
+    room = (skills.root / "workspaces/.build/doit.sqlite3").stat().st_size
+    build = skills.spawn(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    output, _ = build.communicate(timeout=120)
+    assert build.returncode == 3
+    assert "make room and build again" in output and "Traceback" not in output
     assert_finishes_with_only_the_missing_calls(skills)
 
 

@@ -160,6 +160,16 @@ def test_an_edit_that_keeps_size_and_mtime_is_noticed_and_named(built):
     assert "skills/alpha/SKILL.md changed" in built.json("workspaces/plan.json")["reasons"][0]
 
 
+def test_a_file_with_an_escape_in_its_name_is_followed_and_never_printed_raw(project):
+    project.add_skill("alpha")
+    project.write("skills/alpha/\x1b[2J.md", "One.")
+    project.build()
+    project.write("skills/alpha/\x1b[2J.md", "Two.")
+    shown = project.doit("info", "preflight:alpha").output
+    assert "[2J.md" in shown and "\x1b" not in shown
+    assert len(project.build()) == 6
+
+
 def test_an_edit_made_during_a_build_is_noticed_by_the_next(project):
     project.add_skill("alpha")
 
