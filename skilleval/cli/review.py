@@ -5,6 +5,7 @@ import webbrowser
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from skilleval.cli.evaluate import RESULTS_FOLDER
 from skilleval.project.errors import ExitCode, UserError, did_you_mean
 from skilleval.project.paths import Project, Workspace
 from skilleval.project.terminal import say
@@ -13,19 +14,24 @@ from skilleval.reports.review_server import ReviewServer
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("slug", metavar="SLUG", help="a skill of the project in this folder")
+    parser.add_argument("slug", metavar="SLUG", help="a skill that has been evaluated")
+    parser.add_argument(
+        "--project", type=Path, metavar="DIR", help=f"default: this folder, or else {RESULTS_FOLDER}"
+    )
     parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: any free one)")
     parser.add_argument("--blind", action="store_true", help="start with the arms hidden")
     parser.add_argument("--open", action="store_true", help="open the page in the default browser")
 
 
 def run(arguments: Namespace) -> ExitCode:
-    workspace = _workspace_of(Project(Path()), arguments.slug)
-    benchmark = load_report_inputs(workspace, "").benchmark
+    evaluated_alone = RESULTS_FOLDER.is_dir() and not Project(Path()).exists()
+    project = Project(arguments.project or (RESULTS_FOLDER if evaluated_alone else Path()))
+    workspace = _workspace_of(project, arguments.slug)
+    benchmark = load_report_inputs(workspace).benchmark
     if not any(run.output_hash for run in benchmark.runs):
         raise UserError(f"{arguments.slug} has no outputs to review. {benchmark.cause or ''}".strip())
     try:
-        server = ReviewServer(workspace, benchmark.provenance.engine_version, arguments.port)
+        server = ReviewServer(workspace, arguments.port)
     except (OSError, OverflowError) as error:
         raise UserError(f"--port {arguments.port}: {error}; choose another, or leave it out") from error
     with server, contextlib.suppress(KeyboardInterrupt):
@@ -42,5 +48,5 @@ def _workspace_of(project: Project, slug: str) -> Workspace:
     built = {path.parent.name for path in project.workspaces.glob("*/benchmark.json")}
     if slug not in built:
         cure = did_you_mean(slug, built) or f"; run `doit card:{slug}` in the project's folder first"
-        raise UserError(f'workspaces/{slug}: no results for "{slug}"{cure}')
+        raise UserError(f'{project.workspaces}: no results for "{slug}"{cure}')
     return project.workspace(slug)

@@ -29,5 +29,10 @@ def render_card(inputs: ReportInputs) -> str:
         cases=view_cases(benchmark),
         verdicts=typical_verdicts(benchmark.runs),
         report=Markup(f"../leaderboard/{quote(report_path(benchmark))}"),
-        metadata=embedded_json(metadata, indent=2),
+        metadata=_a_line_a_field(metadata),
     )
+
+
+def _a_line_a_field(fields: dict[str, object]) -> str:
+    lines = (f'  "{name}": {embedded_json(value, indent=0)}' for name, value in fields.items())
+    return "{\n" + ",\n".join(lines) + "\n}"

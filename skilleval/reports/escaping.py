@@ -1,6 +1,5 @@
 """Keeping strangers' text as text, in each format that skilleval writes."""
 
-import html
 import re
 
 import msgspec
@@ -38,9 +37,11 @@ def csv_cell(text: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
 
 
-def xml_text(text: str) -> str:
-    """For an element or a quoted attribute, in XML or HTML."""
-    return html.escape(visible(text)).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
+def xml_characters(text: str) -> str:
+    """Only characters that XML allows and a reader can see. Entities are left to the template engine."""
+    if text.isprintable():
+        return text
+    return visible(text).replace("\ufffe", r"\ufffe").replace("\uffff", r"\uffff")
 
 
 def embedded_json(value: object, indent: int = -1) -> str:

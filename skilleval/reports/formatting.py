@@ -1,5 +1,6 @@
 """How numbers read on cards and pages. What is unknown is a dash, never a zero."""
 
+import re
 from collections.abc import Callable
 
 from skilleval.analysis import numbers
@@ -20,7 +21,10 @@ def signed(delta: float | None, places: int = 2) -> str:
 
 
 def span(interval: tuple[float, float] | None) -> str:
-    return UNKNOWN if interval is None else f"{signed(interval[0])} to {signed(interval[1])}"
+    """Evidence turns on which side of 0 a bound lies, so a bound near it gets more places."""
+    if interval is None:
+        return UNKNOWN
+    return " to ".join(signed(bound, 2 if abs(bound) >= 0.005 else 4) for bound in interval)
 
 
 def percent_span(interval: tuple[float, float] | None) -> str:
@@ -43,6 +47,12 @@ def dollars(amount: float | None) -> str:
     return UNKNOWN if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
 
 
+def sentence(text: str) -> str:
+    """A message written for the terminal, to stand in prose. A first word that may be a name is kept."""
+    start = text[0].upper() if re.match("(a|an|the|it|its|no|there) ", text) else text[:1]
+    return start + text[1:] + ("" if text.endswith((".", "!", "?")) or not text else ".")
+
+
 def excerpt(text: str, limit: int) -> str:
     """The text, or its start and its end around a mark that says how much is left out."""
     tail = limit // 4
@@ -63,6 +73,7 @@ FILTERS: dict[str, Callable[..., str]] = {
         seconds,
         dollars,
         numbers.counted,
+        sentence,
         excerpt,
     )
 }

@@ -43,11 +43,13 @@ def current_improvement(workspace: Workspace) -> Improvement | None:
     return None
 
 
-def load_report_inputs(workspace: Workspace, version: str) -> ReportInputs:
-    """The benchmark, and whichever other results exist, but for those about another text of the skill."""
+def load_report_inputs(workspace: Workspace, version: str = "") -> ReportInputs:
+    """The benchmark, and whichever other results exist, but for those of another text or another judge."""
     benchmark = read_record(workspace.benchmark, Benchmark)
     current, fingerprint = benchmark.provenance.iteration, benchmark.provenance.skill_fingerprint
     ablation = read_optional(workspace.ablation, Ablation)
+    comparison = read_optional(workspace.comparison, Comparison)
+    calibration = read_optional(workspace.calibration, Calibration)
     improvement = current_improvement(workspace)
     numbers = workspace.iterations()
     earlier = {
@@ -60,8 +62,8 @@ def load_report_inputs(workspace: Workspace, version: str) -> ReportInputs:
         iteration_folder=workspace.iteration(current),
         preflight=read_optional(workspace.preflight, Preflight),
         triggers=read_optional(workspace.trigger, TriggerReport),
-        comparison=read_optional(workspace.comparison, Comparison),
-        calibration=read_optional(workspace.calibration, Calibration),
+        comparison=comparison if comparison and comparison.skill_fingerprint == fingerprint else None,
+        calibration=calibration if calibration and calibration.judge_model in benchmark.judges_used else None,
         ablation=ablation if ablation and ablation.skill_fingerprint == fingerprint else None,
         improvement=improvement,
         feedback=read_feedback(map(workspace.feedback, numbers)),

@@ -13,7 +13,7 @@ from skilleval.analysis.score import verdict_for
 from skilleval.project.terminal import visible
 from skilleval.reports.addresses import badge_path, report_path
 from skilleval.reports.axis import Axis, delta_axis
-from skilleval.reports.formatting import excerpt, percent, points, signed, span, times
+from skilleval.reports.formatting import excerpt, percent, points, sentence, signed, span, times
 from skilleval.reports.glossary import FLAG_MEANINGS, VERDICT_COLOURS, why_unranked
 from skilleval.reports.page import render_page
 from skilleval.reports.ties import tied_spans
@@ -63,8 +63,9 @@ def render_leaderboard(rows: Sequence[Row], version: str) -> str:
     }
     originals = [row for row in rows if row.variant == "original"]
     counts = Counter(row.evidence if row.rank else None for row in originals)
+    paired = {row.slug for row in rows if row.variant != "original"}
     data = {
-        "skills": [_entry(row, ties.get(row.rank, ""), models, axis) for row in rows],
+        "skills": [_entry(row, ties.get(row.rank, ""), row.slug in paired, models, axis) for row in rows],
         "models": [visible(model) for model in models],
         "verdicts": list(VERDICT_COLOURS),
         "flagMeanings": FLAG_MEANINGS,
@@ -86,11 +87,11 @@ def render_leaderboard(rows: Sequence[Row], version: str) -> str:
     )
 
 
-def _entry(row: Row, tie: str, models: Sequence[str], axis: Axis) -> Entry:
+def _entry(row: Row, tie: str, is_paired: bool, models: Sequence[str], axis: Axis) -> Entry:
     parts = [(row.parts.quality, 5), (row.parts.value, 3), (row.parts.efficiency, 2)] if row.parts else []
     shown = {
         "description": _opening(row.description),
-        "variant": "" if row.variant == "original" else row.variant,
+        "variant": row.variant if is_paired else "",
         **(_standing(row, tie) if row.rank else _cause(row)),
     }
     return Entry(
@@ -129,7 +130,7 @@ def _standing(row: Row, tie: str) -> dict[str, str]:
 
 
 def _cause(row: Row) -> dict[str, str]:
-    return {"status": why_unranked(row), "cause": excerpt(row.cause or "", _LONGEST_CAUSE)}
+    return {"status": why_unranked(row), "cause": sentence(excerpt(row.cause or "", _LONGEST_CAUSE))}
 
 
 def _reading(result: Row | ModelResult, axis: Axis) -> Reading:

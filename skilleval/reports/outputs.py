@@ -1,6 +1,7 @@
 """What runs produced, cut so that a report stays small however much a model wrote."""
 
 import base64
+import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -73,7 +74,7 @@ class OutputReader:
         if transcript is None:
             return None
         turns, outputs = list(_turns(transcript)), folder / "outputs"
-        paths = sorted(path for path in outputs.rglob("*") if path != outputs / RESPONSE and path.is_file())
+        paths = sorted(_files_made(str(outputs)))
         return Output(
             answer=excerpt(transcript.answer, min(self._share, _LONGEST_TEXT)),
             call_count=sum(len(message.tool_calls) for message in transcript.messages),
@@ -87,8 +88,8 @@ class OutputReader:
         limit = fair_limit((len(turn.text) for turn in turns), self._share)
         return [replace(turn, text=excerpt(turn.text, limit)) for turn in turns]
 
-    def _fit_files(self, outputs: Path, paths: list[Path]) -> list[ShownFile]:
-        files = [File(path.relative_to(outputs).as_posix(), path.read_bytes()) for path in paths]
+    def _fit_files(self, outputs: Path, paths: list[str]) -> list[ShownFile]:
+        files = [File(path, (outputs / path).read_bytes()) for path in paths]
         texts = [file.text for file in files]
         limit = fair_limit((len(text) for text in texts if text), self._share)
         return [
@@ -102,6 +103,12 @@ class OutputReader:
             return None
         self._image_bytes_left -= len(file.content)
         return f"data:image/{kind};base64,{base64.b64encode(file.content).decode()}"
+
+
+def _files_made(outputs: str) -> Iterator[str]:
+    for folder, _, names in os.walk(outputs):
+        paths = (f"{folder}/{name}"[len(outputs) + 1 :] for name in names)
+        yield from (path for path in paths if path != RESPONSE)
 
 
 def _turns(transcript: Transcript) -> Iterator[ShownTurn]:

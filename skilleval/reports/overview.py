@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from skilleval.analysis.benchmark import ArmSummary, Benchmark
 from skilleval.analysis.runs import OLD_SKILL, WITHOUT_SKILL, Expectation, RunResult
+from skilleval.reports.formatting import sentence
 from skilleval.reports.glossary import ARM_LABELS, FLAG_MEANINGS
 from skilleval.reports.inputs import ReportInputs
 
@@ -35,7 +36,15 @@ def common_values(inputs: ReportInputs) -> dict[str, Any]:
         "findings": sorted(findings, key=lambda finding: _LEVELS.index(finding.level))[:MAX_FINDINGS],
         "arm_labels": ARM_LABELS | renamed,
         "flag_meanings": FLAG_MEANINGS,
+        "advice": _advice(benchmark),
+        "fixes": [fix for fix in benchmark.fixes if fix not in (benchmark.recommendation, benchmark.cause)],
     }
+
+
+def _advice(benchmark: Benchmark) -> str:
+    """What to do, and why the skill has no rank."""
+    texts = (benchmark.recommendation if benchmark.verdict else "", benchmark.cause)
+    return " ".join(sentence(text) for text in texts if text)
 
 
 def _measured_arms(benchmark: Benchmark) -> dict[str, ArmSummary]:
@@ -44,9 +53,18 @@ def _measured_arms(benchmark: Benchmark) -> dict[str, ArmSummary]:
 
 
 def count_patterns(benchmark: Benchmark) -> list[PatternCount]:
-    """Commonest first. A pattern appears once for each piece of advice that its assertions got."""
-    counts = Counter((each.pattern or "left out", each.advice) for each in benchmark.assertions)
-    return [PatternCount(pattern, count, advice) for (pattern, advice), count in counts.most_common()]
+    """Commonest first."""
+    advice: dict[str, Counter[str]] = defaultdict(Counter)
+    for assertion in benchmark.assertions:
+        advice[assertion.pattern or "left out"][assertion.advice] += 1
+    counts = [PatternCount(pattern, given.total(), _action(given)) for pattern, given in advice.items()]
+    return sorted(counts, key=lambda each: -each.count)
+
+
+def _action(advice: Counter[str]) -> str:
+    if len(advice) == 1:
+        return next(iter(advice))
+    return " ".join(f"For {count}: {text}" for text, count in advice.most_common())
 
 
 def typical_verdicts(runs: Sequence[RunResult]) -> dict[tuple[str, str, str], Expectation]:

@@ -19,6 +19,10 @@ def _as_markup(escape: Callable[..., str]) -> Callable[..., Markup]:
     return apply
 
 
+def _xml_value(value: object) -> object:
+    return escaping.xml_characters(value) if type(value) is str else value
+
+
 @cache
 def _environment(markdown: bool) -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -27,13 +31,13 @@ def _environment(markdown: bool) -> "Environment":
         loader=PackageLoader("skilleval.reports"),
         undefined=StrictUndefined,
         autoescape=True,
-        finalize=_as_markup(escaping.markdown_text if markdown else escaping.xml_text),
+        finalize=_as_markup(escaping.markdown_text) if markdown else _xml_value,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    for escape in (escaping.markdown_text, escaping.markdown_cell, escaping.fenced, escaping.xml_text):
+    for escape in (escaping.markdown_text, escaping.markdown_cell, escaping.fenced):
         environment.filters[escape.__name__] = _as_markup(escape)
     environment.filters.update(formatting.FILTERS)
     return environment

@@ -41,7 +41,7 @@ def save_comment(workspace: Workspace, comment: Comment) -> None:
 
 def _rewrite(workspace: Workspace, without: Callable[[Feedback], Feedback], added: Feedback) -> None:
     # The latest file first, so that a crash in between loses nothing.
-    *earlier, latest = map(workspace.feedback, workspace.iterations())
+    *earlier, latest = map(workspace.feedback, workspace.iterations() or [1])
     write_record(latest, merge_feedback([without(read_optional(latest, Feedback) or Feedback()), added]))
     for path in earlier:
         if (feedback := read_optional(path, Feedback)) and without(feedback) != feedback:

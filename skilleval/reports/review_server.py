@@ -35,9 +35,9 @@ Reply = tuple[HTTPStatus, str]
 class ReviewServer(ThreadingHTTPServer):
     """Reads the workspace for each request, so that a reload shows the latest build. Port 0 takes any."""
 
-    def __init__(self, workspace: Workspace, version: str, port: int = 0) -> None:
+    def __init__(self, workspace: Workspace, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), _Handler)
-        self.workspace, self.version = workspace, version
+        self.workspace = workspace
         self.saving = threading.Lock()
 
     @property
@@ -58,7 +58,7 @@ class _Handler(BaseHTTPRequestHandler):
         if urlsplit(self.path).path != "/":
             return HTTPStatus.NOT_FOUND, "The report is at /."
         with self.server.saving:
-            inputs = load_report_inputs(self.server.workspace, self.server.version)
+            inputs = load_report_inputs(self.server.workspace)
         return HTTPStatus.OK, render_report(inputs, served=True)
 
     def _save(self) -> Reply:

@@ -5,7 +5,9 @@ from difflib import unified_diff
 from typing import Any
 from urllib.parse import quote
 
-from skilleval.analysis.benchmark import Interval, Row
+from msgspec.structs import replace
+
+from skilleval.analysis.benchmark import Interval
 from skilleval.analysis.improvement import FileChange
 from skilleval.evaluation.feedback import Comment, Feedback
 from skilleval.reports.addresses import report_path
@@ -20,6 +22,7 @@ from skilleval.reports.overview import common_values
 from skilleval.reports.page import render_page
 
 _LONGEST_DIFF = 100_000
+_OTHER_VARIANT = {"original": "improved", "improved": "original"}
 
 
 def render_report(inputs: ReportInputs, served: bool = False) -> str:
@@ -38,7 +41,7 @@ def render_report(inputs: ReportInputs, served: bool = False) -> str:
         **_grid_columns(runs),
         **_feedback_values(inputs.feedback, runs),
         runs=runs,
-        improved_report=quote(report_path(Row(slug=benchmark.slug, status="complete", variant="improved"))),
+        other_report=quote(report_path(replace(benchmark, variant=_OTHER_VARIANT[benchmark.variant]))),
         pair_anchors={(run.result.case, run.result.model, run.result.repeat): run.anchor for run in runs},
         output_anchors={run.result.output_hash: run.anchor for run in runs},
         evidence_limit=fair_limit(map(len, reasons), TEXT_BUDGET // 3),

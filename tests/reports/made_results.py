@@ -21,6 +21,7 @@ from skilleval.reports.skill_page import render_report
 
 VERSION = "0.1.0"
 MODELS = ("openai/large-model", "openai/medium-model", "openai/small-model")
+CASES = ("alpha", "beta", "gamma", "delta", "epsilon")
 CHECKS = ("Names the total", "Ends with a source")
 
 
@@ -45,7 +46,7 @@ def made_run(case, arm, repeat, passes, model=MODELS[0], checks=CHECKS, **record
     return GradedRun(result, record)
 
 
-def helpful_runs(cases=("alpha", "beta", "gamma"), repeats=2, **options):
+def helpful_runs(cases=CASES, repeats=2, **options):
     """The skill passes both checks, and the baseline only the first."""
     return [
         made_run(case, arm, repeat, (True, arm == WITH_SKILL), **options)
@@ -59,7 +60,7 @@ def save_results(project, slug, runs, preflight=None, iteration=1, prompts=None,
     """Write a workspace as a build would, and return what its pages are made from."""
     workspace = project.workspace(slug)
     preflight = preflight or Preflight(
-        path=f"skills/{slug}", name=slug, description="Adds things up.", cases=3
+        path=f"skills/{slug}", name=slug, description="Adds things up.", cases=len(CASES)
     )
     results = [write_run(workspace.iteration(iteration), run) for run in runs]
     provenance = Provenance(

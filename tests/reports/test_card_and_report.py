@@ -20,11 +20,11 @@ from skilleval.project.paths import Project
 from skilleval.project.records import write_record
 from skilleval.reports import case_views
 from skilleval.reports.card import render_card
-from skilleval.reports.formatting import excerpt
+from skilleval.reports.formatting import excerpt, span
 from skilleval.reports.outputs import fair_limit
 from skilleval.reports.skill_page import render_report
 from skilleval.scheduling.jobs import Failure
-from tests.reports.made_results import CHECKS, MODELS, helpful_runs, made_run, publish, save_results
+from tests.reports.made_results import CASES, CHECKS, MODELS, helpful_runs, made_run, publish, save_results
 
 BARE = Preflight(path="skills/adder", name="adder")
 
@@ -43,18 +43,20 @@ def failed(run, kind):
 
 
 def test_the_card_gives_the_numbers_and_the_evidence(site):
-    card = render_card(save_results(site, "adder", helpful_runs()))
+    card, check = render_card(save_results(site, "adder", helpful_runs())), CHECKS[1]
     for line in [
         "| Date | 2026-03-04 |",
         f"| Models used | {MODELS[0]} |",
         "| Quality | 5.0 of 5 | a pass rate of 100% with the skill |",
         "| Pass rate | 100% | 50% | +0.50 |",
         "| Tokens | 250 | 150 | +100 |",
-        "| Cost in all | – | – | |",
-        f"| {CHECKS[1]} | **2/2** Evidence for: {CHECKS[1]} | **0/2** Evidence against: {CHECKS[1]} | skill-dependent |",
+        "| Time | 1.5 s | 1.5 s | 0.0 s |",
+        "> What is the total of alpha?",
+        f"| {check} | **2/2** Evidence for: {check} | **0/2** Evidence against: {check} | skill-dependent |",
     ]:
         assert line in card.splitlines()
     assert card.startswith("# adder\n\n**Recommended, 10.0 out of 10.** The skill helps")
+    assert "$" not in card, "an unknown cost is not a zero"
     metadata = json.loads(MarkdownIt().parse(card)[-1].content)
     assert (metadata["delta"], metadata["evidence"], metadata["engine_version"]) == (0.5, "helps", "0.1.0")
 
@@ -72,19 +74,19 @@ def test_the_report_opens_with_a_summary_for_machines(site):
     assert summary["without_skill"] == {
         "pass_rate": 0.5,
         "stddev": 0,
-        "samples": 6,
+        "samples": 10,
         "tokens": 150,
         "time": 1.5,
     }
-    assert summary["eval_count"] == len(summary["evals"]) == 3
+    assert summary["eval_count"] == len(summary["evals"]) == 5
     assert summary["evals"][0]["assertions"][1] == {
         "id": CHECKS[1],
         "pass": True,
         "evidence": f"Evidence for: {CHECKS[1]}",
     }
     assert [(each["type"], each["count"]) for each in summary["patterns"]] == [
-        ("always-pass", 3),
-        ("skill-dependent", 3),
+        ("always-pass", 5),
+        ("skill-dependent", 5),
     ]
     assert set(summary["readiness"]) == {"score", "total", "band"}
 
@@ -132,12 +134,17 @@ def test_pages_do_not_depend_on_where_the_project_is(tmp_path):
     assert (render_card(first), render_report(first)) == (render_card(second), render_report(second))
 
 
-def test_an_improvement_of_another_text_is_not_shown(site):
-    improvement = Improvement(
-        slug="adder", outcome="attempted", summary="No luck.", skill_fingerprint="older"
-    )
-    write_record(site.workspace("adder").improvement, improvement)
-    assert "No luck." not in render_card(save_results(site, "adder", helpful_runs()))
+def test_results_of_another_text_or_another_judge_are_not_shown(site):
+    workspace, older = site.workspace("adder"), {"summary": "Stale.", "skill_fingerprint": "older"}
+    write_record(workspace.improvement, Improvement(slug="adder", outcome="attempted", **older))
+    write_record(workspace.comparison, Comparison(other="without_skill", judge_model="j", **older))
+    write_record(workspace.calibration, Calibration(judge_model="j", summary="Stale."))
+    card = render_card(save_results(site, "adder", helpful_runs()))
+    assert not any(text in card for text in ("Stale.", "improvement-attempted"))
+
+
+def test_a_bound_near_zero_shows_which_side_it_is_on():
+    assert span((-0.0012, 0.2)) == "-0.0012 to +0.20"
 
 
 def test_a_cut_keeps_both_ends_and_says_how_much_is_gone():
@@ -149,7 +156,7 @@ def test_a_cut_keeps_both_ends_and_says_how_much_is_gone():
 def test_a_report_stays_small_whatever_the_runs_wrote(site):
     files = (File("big.txt", b"x" * 200_000), File("big.png", b"\0" * 400_000))
     talk = tuple(Message("assistant", "y" * 500) for _ in range(200))
-    runs = helpful_runs(repeats=8, answer="z" * 200_000, files=files, messages=talk)
+    runs = helpful_runs(CASES[:3], repeats=8, answer="z" * 200_000, files=files, messages=talk)
     report = render_report(save_results(site, "adder", runs))
     assert len(report) < 8_000_000
     assert (report.count("<img"), report.count("Not shown here")) == (7, len(runs) - 7)
@@ -157,10 +164,10 @@ def test_a_report_stays_small_whatever_the_runs_wrote(site):
 
 
 def test_past_the_limit_the_last_repeats_are_cut_and_the_page_says_so(site, monkeypatch):
-    monkeypatch.setattr(case_views, "MAX_RUNS", 6)
+    monkeypatch.setattr(case_views, "MAX_RUNS", 10)
     report = render_report(save_results(site, "adder", helpful_runs()))
-    assert (report.count("Answer 1 to"), report.count("Answer 2 to")) == (6, 0)
-    assert "the last 6 runs are cut" in report
+    assert (report.count("Answer 1 to"), report.count("Answer 2 to")) == (10, 0)
+    assert "the last 10 runs are cut" in report
 
 
 @pytest.fixture(scope="module")
@@ -177,7 +184,8 @@ def full(tmp_path_factory):
         ),
         files=(File("deep/in/here.txt", b"Nested text"),),
     )
-    runs += [made_run(case, PLACEBO, 1, (True, False)) for case in ("alpha", "beta", "gamma")]
+    runs += [made_run(case, PLACEBO, 1, (True, False)) for case in CASES]
+    runs[0] = GradedRun(replace(runs[0].result, judge_model="j"), runs[0].record)
     missed = QueryResult(query="Sum this", should_trigger=True, rate=0, passed=False, taken_by={"rival": 3})
     step = Step(
         layer="execution",
@@ -191,7 +199,11 @@ def full(tmp_path_factory):
     records = {
         workspace.trigger: TriggerReport(accuracy=0.0, queries=(missed,)),
         workspace.comparison: Comparison(
-            other="without_skill", judge_model="j", wins=1, pairs=(Pair("beta", MODELS[0], 2, "win"),)
+            other="without_skill",
+            judge_model="j",
+            skill_fingerprint="first",
+            summary="It won.",
+            pairs=(Pair("beta", MODELS[0], 2, "win"),),
         ),
         workspace.calibration: Calibration(
             judge_model="j", standing="doubtful", disagreements=(disagreement,)
@@ -224,8 +236,8 @@ def test_the_card_has_every_other_result(full):
     for text in [
         "| Pass rate | 100% | 50% | 50% | +0.50 |",
         "| Sum this | false negative | 0% | rival |",
-        "| Without skill | 1 | 0 | 0 |",
-        "j: **doubtful**",
+        "It won. Judged by j.",
+        "j (standing: doubtful)",
         "- **Instructions:** Recommended",
         "- **Tooling:** not ready. Cited but not shipped: scripts/add.py.",
         "| MAIL_KEY | variable | yes | not granted |",

@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from skilleval.analysis.benchmark import Row
+from skilleval.models.chat import Message
 from skilleval.project.paths import Project
 from tests.reports.made_results import MODELS, helpful_runs, made_row, many_rows, publish, save_results
 
@@ -9,7 +10,7 @@ from tests.reports.made_results import MODELS, helpful_runs, made_row, many_rows
 @pytest.fixture(scope="module")
 def address(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("site"))
-    save_results(project, "adder", helpful_runs())
+    save_results(project, "adder", helpful_runs(messages=(Message("user", "Add it up."),)))
     rows = [
         made_row("uneven", [-0.2, 0.55, 0.25], category="data", trigger_accuracy=0.5),
         made_row("manual", [0.0, 0.0], margin=0.15, tokens=2.5, flags=("reference-manual",)),
@@ -31,10 +32,10 @@ _NAME_AND_VARIANT = (
 
 def test_rows_come_by_rank_with_an_original_beside_its_improved_variant(page, address):
     page.goto(address)
-    assert names(page) == ["adder", "manual improved", "manual", "uneven", "harmful"]
+    assert names(page) == ["adder", "manual improved", "manual original", "uneven", "harmful"]
     assert page.locator(".entry .rank b").all_inner_texts() == ["1", "2", "4", "3", "5"]
     assert page.locator(".entry .rank small").all_inner_texts() == [
-        "tied 1–3",
+        "tied 1–4",
         "tied 1–3",
         "tied 3–4",
         "tied 1–4",
@@ -47,10 +48,10 @@ def test_rows_come_by_rank_with_an_original_beside_its_improved_variant(page, ad
 def test_sorting_goes_both_ways_keeps_unknowns_last_and_survives_a_reload(page, address):
     page.goto(address)
     page.get_by_role("button", name="Trigger").click()
-    assert names(page) == ["manual improved", "manual", "uneven", "adder", "harmful"]
+    assert names(page) == ["manual improved", "manual original", "uneven", "adder", "harmful"]
     page.get_by_role("button", name="Trigger").click()
     page.reload()
-    assert names(page) == ["uneven", "manual improved", "manual", "adder", "harmful"]
+    assert names(page) == ["uneven", "manual improved", "manual original", "adder", "harmful"]
     expect(page.locator("#ranking th.trigger")).to_have_attribute("aria-sort", "ascending")
     page.get_by_role("button", name="Skill").click()
     assert names(page)[:2] == ["adder", "harmful"]
@@ -59,14 +60,17 @@ def test_sorting_goes_both_ways_keeps_unknowns_last_and_survives_a_reload(page, 
 def test_each_filter_narrows_the_list_and_is_kept_in_the_address(page, address):
     page.goto(address)
     for name, value, expected in [
-        ("verdict", "Not Recommended", ["manual", "harmful"]),
+        ("verdict", "Not Recommended", ["manual original", "harmful"]),
         ("category", "data", ["uneven"]),
-        ("flag", "reference-manual", ["manual"]),
+        ("flag", "reference-manual", ["manual original"]),
     ]:
         page.select_option(f"[name={name}]", value)
         page.reload()
         assert names(page) == expected
         page.click("#clear")
+    page.get_by_role("button", name="1 hurts").click()
+    assert (names(page), page.url) == (["harmful"], f"{address}?evidence=hurts")
+    page.click("#clear")
     page.get_by_role("searchbox").press_sequentially("invoices rewr")
     assert (names(page), page.url) == (["harmful"], f"{address}?q=invoices+rewr")
     page.get_by_role("searchbox").fill("mailer")
@@ -77,7 +81,7 @@ def test_each_filter_narrows_the_list_and_is_kept_in_the_address(page, address):
 def test_choosing_a_model_shows_and_orders_by_its_own_results(page, address):
     page.goto(address)
     page.select_option("[name=model]", MODELS[1])
-    assert names(page) == ["uneven", "manual improved", "manual"]
+    assert names(page) == ["uneven", "manual improved", "manual original"]
     assert page.locator(".entry [data-text=delta]").all_inner_texts() == ["+0.55", "+0.30", "0.00"]
 
 
@@ -90,6 +94,8 @@ def test_a_row_expands_by_keyboard_to_its_models_on_the_shared_axis(page, addres
     zero = page.locator("#ranking .zero").first.evaluate("line => line.getBoundingClientRect().x")
     hurt, much, some = (point.bounding_box()["x"] for point in page.locator(".by-model .point").all())
     assert hurt < zero < some < much
+    page.locator(".entry", has_text="uneven").locator(".verdict").click()
+    assert (page.locator(".by-model").count(), page.url) == (0, address)
 
 
 def test_the_heat_map_says_in_words_where_each_skill_helps(page, address):
@@ -106,9 +112,10 @@ def test_a_number_leads_to_the_output_behind_it_in_two_clicks(page, address):
     page.goto(address)
     page.locator(".entry [data-text=delta]").first.click()
     page.locator("#grid a.fail").last.click()
-    expect(page.get_by_text("Answer 2 to gamma, without_skill")).to_be_in_viewport()
-    expect(page.get_by_text("Answer 2 to gamma, with_skill")).to_be_in_viewport()
+    expect(page.get_by_text("Answer 2 to epsilon, without_skill")).to_be_in_viewport()
+    expect(page.get_by_text("Answer 2 to epsilon, with_skill")).to_be_in_viewport()
     expect(page.locator(":target")).to_contain_text("Evidence against: Ends with a source")
+    expect(page.locator(".run:has(:target) .trace").get_by_text("Add it up.")).to_be_visible()
     page.get_by_role("link", name="Leaderboard").click()
     assert page.url == address
 
@@ -120,6 +127,8 @@ def test_a_long_list_is_sorted_whole_and_shown_in_parts(page, site):
     expect(page.locator("#count")).to_have_text("50 of 120 shown")
     page.click("#more")
     expect(page.locator(".entry")).to_have_count(120)
+    page.get_by_role("button", name="Delta").click()
+    assert (names(page)[0], len(names(page))) == (max(rows, key=lambda row: row.delta).slug, 50)
 
 
 def test_an_empty_leaderboard_and_a_mistyped_address_still_open(page, site, address):

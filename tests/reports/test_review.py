@@ -1,7 +1,10 @@
+import json
+import signal
 import socket
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager
 
 import httpx
 import pytest
@@ -11,8 +14,13 @@ from skilleval.evaluation.feedback import Comment, Feedback, Label, read_feedbac
 from skilleval.project.paths import Project
 from skilleval.project.records import write_record
 from skilleval.reports.review_server import ReviewServer
-from tests.reports.made_results import CHECKS, VERSION, helpful_runs, save_results
+from tests.reports.made_results import CHECKS, helpful_runs, save_results
+from tests.support.project import make_cases, obedient
 
+ADVICE = {
+    "strategy": "none",
+    "edits": [{"op": "add", "old": "", "new": "Pick well.", "reason": "It was wrong."}],
+}
 FIRST_OUTPUT = helpful_runs()[0].result.output_hash
 LABEL = {"output_hash": FIRST_OUTPUT, "assertion": CHECKS[0], "passed": False}
 
@@ -20,7 +28,7 @@ LABEL = {"output_hash": FIRST_OUTPUT, "assertion": CHECKS[0], "passed": False}
 @pytest.fixture
 def review(site):
     save_results(site, "adder", helpful_runs())
-    with ReviewServer(site.workspace("adder"), VERSION) as server:
+    with ReviewServer(site.workspace("adder")) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
         server.shutdown()
@@ -89,9 +97,9 @@ def test_hidden_arms_are_neither_named_nor_in_a_fixed_order(page, review, site):
     shown = page.locator("main").inner_text().lower()
     assert "some text." in shown
     assert not any(clue in shown for clue in ("skill", "token", "%"))
-    assert 0 < page.locator(".run.with_skill:first-child").count() < 12
+    assert 0 < page.locator(".run.with_skill:first-child").count() < 20
     page.keyboard.press("b")
-    assert page.locator(".run.with_skill:first-child").count() == 12
+    assert page.locator(".run.with_skill:first-child").count() == 20
 
 
 def test_a_save_that_fails_says_so_and_is_tried_again(browser, review):
@@ -106,7 +114,7 @@ def test_a_save_that_fails_says_so_and_is_tried_again(browser, review):
     assert saved(review).labels == (Label(**LABEL, case="alpha"),)
 
 
-def test_another_origin_can_neither_read_nor_write(review):
+def test_a_request_from_another_origin_or_to_another_name_is_refused(review):
     other = f"127.0.0.1:{review.server_port + 1}"
     reading = httpx.get(review.url, headers={"Origin": f"http://{other}"})
     assert not any(name.startswith("access-control") for name in reading.headers)
@@ -130,21 +138,54 @@ def test_only_the_page_is_served_and_only_feedback_is_taken(review):
     assert saved(review) == Feedback()
 
 
-def test_the_command_serves_a_build_and_its_feedback_outlives_clean(project):
-    project.add_skill("fruit")
-    project.build()
-    output_hash = project.json("workspaces/fruit/benchmark.json")["runs"][0]["output_hash"]
-    command = [sys.executable, "-m", "skilleval", "review", "fruit"]
-    with subprocess.Popen(command, cwd=project.root, stdout=subprocess.PIPE, encoding="utf-8") as process:
+def test_a_page_of_another_origin_can_neither_read_nor_write(browser, review, site):
+    with ReviewServer(site.workspace("none")) as other, browser.new_page() as page:
+        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        page.goto(f"{other.url}blank")
+        other.shutdown()
+        assert page.evaluate("url => fetch(url).then(() => 'read', () => 'refused')", review.url) == "refused"
+        sending = "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body}).catch(() => {})"
+        page.evaluate(sending, [f"{review.url}label", json.dumps(LABEL)])
+    assert saved(review) == Feedback()
+
+
+@contextmanager
+def reviewing(folder, *arguments):
+    command = [sys.executable, "-m", "skilleval", "review", *arguments]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, encoding="utf-8") as process:
         try:
-            origin = process.stdout.readline().split()[-1].rstrip("/")
-            remark = {"output_hash": output_hash, "text": "Wrong fruit", "rejected": True}
-            httpx.post(f"{origin}/comment", json=remark, headers={"Origin": origin}).raise_for_status()
+            yield process.stdout.readline().split()[-1]
         finally:
-            process.terminate()
-    project.build("clean")
+            process.send_signal(signal.SIGINT)
+            process.communicate()
+    assert process.returncode == 0
+
+
+def test_feedback_outlives_clean_and_an_edit_and_reaches_calibrate_and_the_improver(page, project):
+    project.configure(improvement_model="openai/improver")
+    first, *others = make_cases("fruit", prose=True)
+    failing = [case | {"assertions": [{"type": "contains", "value": "KIWI"}]} for case in others]
+    project.add_skill("fruit", cases=[first | {"split": "train"}, *failing])
     project.build()
+    with reviewing(project.root, "fruit") as address:
+        page.goto(address)
+        press(page, "jjdxfWrong fruit")
+        project.build("clean")
+        project.write("skills/fruit/SKILL.md", project.text("skills/fruit/SKILL.md") + "Be brief.\n")
+        project.build("calibrate", "card")
+        page.reload()
+    expect(page.locator(".facts")).to_contain_text("Iteration2")
+    expect(page.locator("#missing li")).to_have_text(["Case case-1: Wrong fruit"])
+    expect(page.locator("#judge tbody")).to_contain_text("It names a fruit.")
     assert "Wrong fruit" in project.text("leaderboard/skills/fruit.html").partition("Missing assertions")[2]
+    project.server.script = lambda request: ADVICE if request.model == "improver" else obedient(request)
+    assert any("Wrong fruit" in request.text for request in project.build("brief:fruit"))
+
+
+def test_the_command_finds_what_eval_left_outside_a_project(tmp_path):
+    save_results(Project(tmp_path / ".skilleval"), "adder", helpful_runs())
+    with reviewing(tmp_path, "adder") as address:
+        assert "Answer 1 to alpha" in httpx.get(address).text
 
 
 def test_the_command_names_a_mistake_and_its_cure(project):

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -23,6 +24,8 @@ def rules(session: Session) -> Iterator[Rule]:
     project, config = session.project, {"knowledge/VERSION": session.version}
     for outline in session.outlines:
         targets = [project.card(outline.slug, session.version), project.report(outline.slug)]
+        # As targets, so that `clean` removes them.
+        targets += filter(Path.is_file, _improved_pages(session, outline))
         needs = [outline.workspace.benchmark, outline.workspace.preflight]
         yield Rule("card", outline, partial(_card, session, outline), targets, needs, config=config)
     yield Rule(
@@ -38,7 +41,13 @@ def rules(session: Session) -> Iterator[Rule]:
     )
 
 
-def _card(session: Session, outline: Outline, _: Scheduler) -> Done:
+def _improved_pages(session: Session, outline: Outline) -> tuple[Path, Path]:
+    project, slug = session.project, outline.slug
+    return project.card(slug, session.version, improved=True), project.report(slug, improved=True)
+
+
+def _card(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
+    from skilleval.build.rewrites import show_improvement
     from skilleval.reports.card import render_card
     from skilleval.reports.improvement import render_comparison_card
     from skilleval.reports.inputs import load_report_inputs
@@ -47,6 +56,7 @@ def _card(session: Session, outline: Outline, _: Scheduler) -> Done:
     project, workspace = session.project, outline.workspace
     if not workspace.benchmark.is_file():
         return Done(stale=True)
+    show_improvement(session, outline, scheduler)
     inputs = load_report_inputs(workspace, session.version)
     write_file(project.card(outline.slug, session.version), render_card(inputs))
     write_file(project.report(outline.slug), render_report(inputs))
@@ -54,12 +64,14 @@ def _card(session: Session, outline: Outline, _: Scheduler) -> Done:
     watch += map(workspace.feedback, workspace.iterations())
     if workspace.trigger.is_file():
         watch.append(workspace.trigger)
+    card, page = _improved_pages(session, outline)
     if inputs.improvement and workspace.improved.benchmark.is_file():
-        card = project.card(outline.slug, session.version, improved=True)
-        page = project.report(outline.slug, improved=True)
         write_file(card, render_comparison_card(inputs.improvement, session.version))
-        write_file(page, render_report(load_report_inputs(workspace.improved, session.version)))
+        improved = load_report_inputs(workspace.improved, session.version)
+        write_file(page, render_report(replace(improved, improvement=inputs.improvement)))
         watch += [card, page, workspace.improved.benchmark]
+    else:
+        page.unlink(missing_ok=True)
     return Done(watch=watch)
 
 

@@ -1,7 +1,7 @@
 // Every number arrives formatted and placed. This script only filters, orders and fills templates.
 const { skills, models, verdicts, flagMeanings } = JSON.parse(document.getElementById("skills").textContent);
 const PAGE_SIZE = 50;
-const FILTERS = ["q", "verdict", "category", "model", "flag"];
+const FILTERS = ["q", "verdict", "category", "model", "flag", "evidence"];
 const ASCENDING_FIRST = ["rank", "skill", "verdict", "overhead"];
 
 const find = (selector) => document.querySelector(selector);
@@ -19,6 +19,7 @@ function matches(skill) {
   return (
     (state.get("q") ?? "").toLowerCase().split(/\s+/).every((word) => text.includes(word)) &&
     wanted("verdict", skill.rank && readingOf(skill)?.shown.verdict) &&
+    wanted("evidence", skill.rank && readingOf(skill)?.shown.evidence) &&
     wanted("category", skill.category) &&
     wanted("flag", ...skill.flags) &&
     wanted("model", ...models.filter((_, index) => skill.models[index]))
@@ -61,7 +62,8 @@ function filled(template, skill, reading, model = -1) {
   for (const link of node.querySelectorAll("[data-link]")) {
     link.href = skill.report + (link.dataset.link && `#${link.dataset.link}`);
   }
-  node.querySelector(".flags")?.append(...skill.flags.map(flagChip));
+  node.querySelector(".flags")?.append(...skill.flags.filter((flag) => flag !== shown.status).map(flagChip));
+  if (shown.variant) node.dataset.variant = shown.variant;
   if (reading) draw(node, reading);
   return node;
 }
@@ -82,25 +84,42 @@ function draw(node, reading) {
 
 function rankingRows(skill) {
   const row = filled("skill-row", skill, readingOf(skill), modelIndex());
-  const isOpen = state.getAll("open").includes(skill.report);
-  const button = row.querySelector(".expand button");
-  button.ariaExpanded = isOpen;
-  button.dataset.report = skill.report;
   row.querySelectorAll(".parts .fill").forEach((fill, part) => fill.setAttribute("width", `${skill.parts[part] ?? 0}%`));
   // The three parts and the cap belong to the score over all models.
   for (const pooled of row.querySelectorAll(".parts, .capped")) pooled.hidden = modelIndex() >= 0 && models.length > 1;
-  if (!isOpen) return [row];
+  if (skill.trigger == null) row.querySelector(".trigger a").removeAttribute("href");
+  return expandable(row, skill);
+}
+
+function expandable(row, skill) {
+  const button = row.querySelector(".expand button");
+  let details = state.getAll("open").includes(skill.report) ? detailRows(skill) : [];
+  button.ariaExpanded = details.length > 0;
+  row.onclick = ({ target }) => {
+    if (target !== button && (target.closest("a[href]") || getSelection().type === "Range")) return;
+    for (const old of details) old.remove();
+    details = details.length ? [] : detailRows(skill);
+    row.after(...details);
+    button.ariaExpanded = details.length > 0;
+    const others = state.getAll("open").filter((report) => report !== skill.report);
+    remember({ open: details.length ? [...others, skill.report] : others });
+  };
+  return [row, ...details];
+}
+
+function detailRows(skill) {
   const about = filled("about-row", skill);
   about.querySelector(".badge").href = skill.badge;
   const byModel = skill.models.map((reading, model) => reading && filled("model-row", skill, reading, model));
-  return [row, ...byModel.filter(Boolean), about];
+  return [...byModel.filter(Boolean), about];
 }
 
 function heatRows(skill) {
   const row = filled("heat-row", skill);
   for (const reading of skill.models) {
     const cell = filled(reading ? "heat-cell" : "unmeasured-cell", skill, reading);
-    if (reading) cell.style.setProperty("--strength", Math.abs(reading.delta));
+    cell.style.setProperty("--strength", Math.abs(reading?.delta ?? 0));
+    cell.title = reading ? `${reading.shown.rates}; 95% interval ${reading.shown.interval}` : "";
     row.append(cell);
   }
   return [row];
@@ -141,31 +160,31 @@ function show() {
   const matching = skills.filter(matches);
   showRanked(matching.filter((skill) => skill.rank));
   showUnranked(matching.filter((skill) => !skill.rank));
-  for (const name of FILTERS) find(`[name=${name}]`).value = state.get(name) ?? "";
+  for (const field of findAll(".filters [name]")) field.value = state.get(field.name) ?? "";
+  for (const button of findAll(".tally button")) button.ariaPressed = button.value === state.get("evidence");
   for (const button of findAll("[data-sort]")) button.parentNode.ariaSort = button.dataset.sort === key ? order : null;
   for (const button of findAll("[data-view]")) button.ariaPressed = button.dataset.view === (state.get("view") ?? "");
   find("#clear").hidden = !FILTERS.some((name) => state.get(name));
 }
 
-function change(values) {
+function remember(values) {
   for (const [name, value] of Object.entries(values)) {
     state.delete(name);
     for (const item of [value].flat().filter(Boolean)) state.append(name, item);
   }
-  show();
   history.replaceState(null, "", state.size ? `?${state}` : location.pathname);
+}
+
+// A new order or filter starts from its first rows again, which keeps it quick however many were showing.
+function change(values) {
+  remember(values);
+  limits.ranked = limits.unranked = PAGE_SIZE;
+  show();
 }
 
 function sortBy(key) {
   const reversed = sorting().order === "ascending" ? "descending" : "ascending";
   change({ sort: key, order: sorting().key === key ? reversed : null });
-}
-
-function toggle(report) {
-  const open = new Set(state.getAll("open"));
-  if (!open.delete(report)) open.add(report);
-  change({ open: [...open] });
-  [...findAll("[data-report]")].find((button) => button.dataset.report === report).focus();
 }
 
 function showMore(list) {
@@ -177,10 +196,9 @@ find(".filters").oninput = ({ target }) => change({ [target.name]: target.value 
 find("#clear").onclick = () => change(Object.fromEntries(FILTERS.map((name) => [name, null])));
 find("#more").onclick = () => showMore("ranked");
 find("#more-unranked button").onclick = () => showMore("unranked");
-find("#ranking").onclick = ({ target }) => {
-  const button = target.closest(".entry")?.querySelector("[data-report]");
-  if (button && !target.closest("a") && getSelection().type !== "Range") toggle(button.dataset.report);
-};
+for (const button of findAll(".tally button")) {
+  button.onclick = () => change({ evidence: state.get("evidence") === button.value ? null : button.value });
+}
 for (const button of findAll("[data-sort]")) button.onclick = () => sortBy(button.dataset.sort);
 for (const button of findAll("[data-view]")) button.onclick = () => change({ view: button.dataset.view });
 show();

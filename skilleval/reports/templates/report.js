@@ -13,6 +13,7 @@ function revealTarget() {
   const pairing = target?.closest(".pairing");
   if (!pairing) return;
   showPairing(pairing);
+  target.closest(".run").querySelector(".trace")?.setAttribute("open", "");
   pairing.closest(".case").scrollIntoView();
   target.scrollIntoView({ block: "nearest" });
 }

@@ -91,7 +91,8 @@ function goTo(verdict) {
   const isNewRun = verdict.closest(".run") !== current?.closest(".run");
   choose(verdict);
   showPairing(verdict.closest(".pairing"));
-  if (isNewRun) verdict.closest(".run").scrollIntoView({ block: "nearest" });
+  // From the top of the case, so that the prompt is in sight wherever it fits.
+  if (isNewRun) verdict.closest(".case").scrollIntoView();
   verdict.scrollIntoView({ block: "nearest" });
   verdict.focus({ preventScroll: true });
 }
