@@ -2,7 +2,7 @@
 
 It drives `skilleval.evolution.improve` whole. Only the models are simulated.
 
-    python -m benchmarks.improve_simulation [--trials 400] [--cases 10]
+    python -m benchmarks.improve_simulation [--trials 400] [--cases 10] [--copies]
 """
 
 import argparse
@@ -38,7 +38,8 @@ def noisy_answer(chance, generator):
     return " ".join(word for word, draw in zip(WORDS, draws, strict=True) if draw < chance) or "nothing"
 
 
-def reports_a_gain(worths, seed, case_count=10):
+def reports_a_gain(worths, seed, case_count=10, copies=False):
+    """With `copies`, chance changes an answer only when the prompt or the skill does, as at temperature 0."""
     generator, rounds = random.Random(f"{worths} {seed}"), count()
     checks = [{"type": "contains", "value": word} for word in WORDS]
     cases = [{"prompt": f"Question {number}", "assertions": checks} for number in range(case_count)]
@@ -47,9 +48,11 @@ def reports_a_gain(worths, seed, case_count=10):
     baseline = {case.prompt: generator.uniform(0.25, 0.5) for case in suite.cases}
 
     def answer(spec):
-        applied = map(int, re.findall(r"Rule (\d+)", spec.skill.body if spec.skill else ""))
+        body = spec.skill.body if spec.skill else ""
+        applied = map(int, re.findall(r"Rule (\d+)", body))
         effect = sum(worths[rule][spec.prompt in held_out] for rule in applied if rule < len(worths))
-        return noisy_answer(baseline[spec.prompt] + 0.1 * bool(spec.skill) + effect, generator)
+        source = random.Random(f"{worths} {seed} {spec.prompt} {body}") if copies else generator
+        return noisy_answer(baseline[spec.prompt] + 0.1 * bool(spec.skill) + effect, source)
 
     def improver(_):
         rule = next(rounds)
@@ -66,10 +69,12 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--cases", type=int, default=10)
+    parser.add_argument("--copies", action="store_true", help="every repeat gives the same answer")
     arguments = parser.parse_args()
     print("| The improvement model offers | Reported as a gain | 95% interval |\n|---|--:|---|")
     for name, worths in SCENARIOS.items():
-        gains = sum(reports_a_gain(worths, seed, arguments.cases) for seed in range(arguments.trials))
+        seeds = range(arguments.trials)
+        gains = sum(reports_a_gain(worths, seed, arguments.cases, arguments.copies) for seed in seeds)
         low, high = wilson(gains, arguments.trials)
         print(f"| {name} | {gains / arguments.trials:.1%} | {low:.1%} to {high:.1%} |", flush=True)
 

@@ -103,7 +103,7 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     held_out: Contrast
     train: Contrast | None = None
     lower_bound: float | None = None
-    """One-sided 95%, on the held-out cases. Only for a cut."""
+    """One-sided 95%, on the cases that decided. Only for a cut."""
     regressions: tuple[str, ...] = ()
 
 

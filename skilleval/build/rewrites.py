@@ -50,7 +50,7 @@ def show_improvement(session: Session, outline: Outline, scheduler: Scheduler) -
 
 
 def write_beside_skill(subject: Subject, attempt: Improvement, is_new: bool) -> list[Path]:
-    """The log, and the rewrite if `attempt` has one. Only a new rewrite displaces one that a person edited."""
+    """The log, and the rewrite if there is one. Only a new rewrite displaces one that a person edited."""
     folder, attempts = subject.outline.entry.folder, journal_of(subject).attempts()
     proposal, log = folder / IMPROVED_SKILL, folder / IMPROVEMENT_LOG
     write_file(log, render_log(attempts))

@@ -23,6 +23,13 @@ _DESCRIPTION = "(description)"
 _MOST_FAILURES = 10
 
 
+class _BlockDumper(yaml.SafeDumper):
+    """Text of several lines as a block, so that a suggestion can be copied as it stands."""
+
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        return super().represent_scalar(tag, value, "|" if "\n" in value else style)
+
+
 class Change(Struct, frozen=True):
     type: str
     section: str
@@ -38,9 +45,8 @@ class Brief(Struct, frozen=True):
     format: int = FORMAT
 
     def as_yaml(self) -> str:
-        return yaml.safe_dump(
-            msgspec.json.decode(msgspec.json.encode(self)), sort_keys=False, allow_unicode=True
-        )
+        data = msgspec.json.decode(msgspec.json.encode(self))
+        return yaml.dump(data, Dumper=_BlockDumper, sort_keys=False, allow_unicode=True)
 
 
 def write_brief(assignment: Assignment, skill_path: str, ablation: Ablation | None) -> Brief:

@@ -1,12 +1,17 @@
 """The one test that decides: the last candidate against the original, on runs that chose nothing."""
 
 from collections.abc import Sequence
+from functools import cache
+
+from msgspec import Struct
 
 from skilleval.analysis.benchmark import Contrast
 from skilleval.analysis.contrast import contrast
+from skilleval.analysis.frames import Pairing
 from skilleval.analysis.improvement import Confirmation
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, find_regressions
 from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult
+from skilleval.analysis.statistics import varies
 from skilleval.evolution.layers import Layer
 from skilleval.evolution.refusals import is_cut
 from skilleval.skills.skill import Skill
@@ -20,60 +25,92 @@ def unused_repeats(attempt: int, highest_used: int) -> tuple[int, ...]:
     return tuple(range(first, first + CONFIRMING_REPEATS))
 
 
+class _Reading(Struct, frozen=True):
+    """What some of the cases say of the candidate."""
+
+    where: str
+    difference: Contrast
+    is_gain: bool
+    bound: float | None
+    """One-sided, and only for a cut."""
+
+    def passes(self, margin: float) -> bool:
+        return self.is_gain or (self.bound is not None and self.bound > -margin)
+
+
 def confirm(
     layer: Layer, original: Skill, candidate: Skill, numbers: tuple[int, ...], margin: float
 ) -> Confirmation:
     """The held-out cases decide whether it is better. Any case can show that it does harm."""
-    runs = layer.compare(candidate, original, "held_out", numbers)
-    held_out = layer.trial.difference(runs)
-    bound = None
-    if is_cut(original, candidate):
-        bound = layer.trial.difference(runs, level=_ONE_SIDED_95).interval[0]
-    gain = held_out.evidence == "helps"
-    obstacle = None if gain else _shortfall(held_out, bound, margin)
-    train = None
-    if not obstacle:
-        train_runs = layer.compare(candidate, original, "train", numbers)
-        runs, train = runs + train_runs, layer.trial.difference(train_runs)
-    if not (obstacle or gain):
-        obstacle = _why_no_saving(runs, layer)
+    runs, cut = layer.compare(candidate, original, "held_out", numbers), is_cut(original, candidate)
+    train_runs = cache(lambda: layer.compare(candidate, original, "train", numbers))
+
+    def read(where: str, among: Sequence[RunResult], may_be_gain: bool) -> _Reading:
+        found = layer.trial.difference(among)
+        bound = layer.trial.difference(among, level=_ONE_SIDED_95).interval[0] if cut else None
+        return _Reading(where, found, may_be_gain and found.evidence == "helps", bound)
+
+    reading = held_out = read("on the held-out cases", runs, may_be_gain=True)
+    # Copies are no samples, and a few held-out cases alone could then confirm next to nothing.
+    moves = _moves_of_copies(runs)
+    if not held_out.is_gain and moves is not None and "fell" not in moves and (cut or moves == {"rose"}):
+        where = "on all cases, since repeats are copies and the held-out cases agree,"
+        pooled = read(where, runs + train_runs(), may_be_gain=moves == {"rose"})
+        reading = pooled if pooled.passes(margin) else held_out
+    obstacle, train = None, None
+    if reading.passes(margin):
+        runs, train = runs + train_runs(), layer.trial.difference(train_runs())
+        obstacle = None if reading.is_gain else _why_no_saving(runs, layer)
+    else:
+        obstacle = _shortfall(reading, margin)
     regressions = tuple(map(str, find_regressions(runs, WITH_SKILL, OLD_SKILL)))
     obstacle = _harm(runs, regressions) or obstacle
     return Confirmation(
         layer=layer.name,
-        result="refused" if obstacle else "gain" if gain else "saving",
-        reason=obstacle or _grounds(held_out, None if gain else bound, margin),
+        result="refused" if obstacle else "gain" if reading.is_gain else "saving",
+        reason=obstacle or _grounds(reading, margin),
         repeats=numbers,
-        held_out=held_out,
+        held_out=held_out.difference,
         train=train,
-        lower_bound=bound,
+        lower_bound=reading.bound,
         regressions=regressions,
     )
+
+
+def _moves_of_copies(runs: Sequence[RunResult]) -> set[str] | None:
+    """How the cases moved, but for those at full marks in both arms. None if any repeats differ."""
+    pairing, moves = Pairing(runs, WITH_SKILL, OLD_SKILL), set[str]()
+    for new, old in map(pairing.samples, pairing.weights):
+        if varies(new, old):
+            return None
+        for after, before in zip(new.means.round(6), old.means.round(6), strict=True):
+            if min(after, before) < 1:
+                moves.add("rose" if after > before else "fell" if after < before else "stayed")
+    return moves
 
 
 def _figures(found: Contrast) -> str:
     return f"{found.delta:+.2f} (95% interval {found.interval[0]:+.2f} to {found.interval[1]:+.2f})"
 
 
-def _grounds(held_out: Contrast, bound: float | None, margin: float) -> str:
-    if bound is None:
-        return f"the held-out gain is {_figures(held_out)}, with no regression"
+def _grounds(reading: _Reading, margin: float) -> str:
+    if reading.is_gain:
+        return f"{reading.where} the gain is {_figures(reading.difference)}, with no regression"
     return (
-        f"it is at least a fifth shorter and helps, with no regression, and the held-out difference of "
-        f"{held_out.delta:+.2f} has a one-sided 95% bound of {bound:+.2f}, above {-margin:+.2f}"
+        f"it is at least a fifth shorter and helps, with no regression, and {reading.where} the difference "
+        f"of {reading.difference.delta:+.2f} has a one-sided 95% bound of {reading.bound:+.2f}, "
+        f"above {-margin:+.2f}"
     )
 
 
-def _shortfall(held_out: Contrast, bound: float | None, margin: float) -> str | None:
-    if bound is None:
-        return f"the held-out difference, {_figures(held_out)}, does not lie above 0"
-    if bound <= -margin:
-        cure = "; more cases would narrow it" if held_out.delta > -margin / 2 else ""
-        return (
-            f"the held-out difference of {held_out.delta:+.2f} has a one-sided 95% bound of {bound:+.2f}, "
-            f"so a loss of {margin:.2f} is not ruled out{cure}"
-        )
-    return None
+def _shortfall(reading: _Reading, margin: float) -> str:
+    found, cure = reading.difference, "; more cases would narrow it"
+    if reading.bound is None:
+        return f"the held-out difference, {_figures(found)}, does not lie above 0{cure * (found.delta > 0)}"
+    return (
+        f"the held-out difference of {found.delta:+.2f} has a one-sided 95% bound of {reading.bound:+.2f}, "
+        f"so a loss of {margin:.2f} is not ruled out{cure * (found.delta > -margin / 2)}"
+    )
 
 
 def _why_no_saving(runs: Sequence[RunResult], layer: Layer) -> str | None:

@@ -48,7 +48,7 @@ def improve(assignment: Assignment) -> Improvement:
     try:
         return attempt.run()
     except Unfinished as stop:
-        summary = f"Stopped: {str(stop).rstrip('.')}. The same command resumes it, with nothing lost."
+        summary = f"Stopped with nothing lost, and the same command resumes it: {str(stop).rstrip('.')}."
         return replace(attempt.record(), outcome="unfinished", summary=summary)
 
 
@@ -147,7 +147,7 @@ class _Attempt:
         if record.confirmations:
             what = f"The last candidate was refused: {record.confirmations[-1].reason}."
         elif record.steps:
-            what = f"No step was kept. The last one: {record.steps[-1].reason}."
+            what = f"No step was kept. The last that was tried: {(record.tried_steps or record.steps)[-1].reason}."
         else:
             what = "Cutting sections has failed on this skill before."
         if self.assignment.improver is None:

@@ -41,6 +41,7 @@ class Search:
     cutter: Cutter | None = None
     steps: list[Step] = field(default_factory=list)
     added_assertions: list[str | dict[str, Any]] = field(default_factory=list)
+    _has_full_marks: bool = False
 
     def run(self) -> None:
         while len(self.steps) < self.settings.rounds and not self._levelled_off():
@@ -70,6 +71,9 @@ class Search:
         return [found.cause for found in self.diagnoses]
 
     def _levelled_off(self) -> bool:
+        # Above full marks on the held-out half, only a cut could be kept.
+        if self._has_full_marks and not {*self._causes} & {*ABLATION.treats}:
+            return True
         measured = [step.result for step in self.steps if step.held_out_gain is not None]
         return measured[-_PLATEAU:] == ["no-gain"] * _PLATEAU
 
@@ -150,7 +154,8 @@ class Search:
             reason = f"it is a cut, and the held-out mean moved by {held_out:+.2f}"
         else:
             return replace(step, reason=_why_not_kept(train, held_out, halves[1]))
-        self.best = candidate
+        verdicts = (verdict for run in halves[1] if run.arm == WITH_SKILL for verdict in run.expectations)
+        self.best, self._has_full_marks = candidate, all(each.passed is not False for each in verdicts)
         return replace(step, result="kept", reason=reason)
 
 

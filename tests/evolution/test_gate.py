@@ -124,6 +124,28 @@ def test_a_partial_gain_passes_with_four_held_out_cases():
     assert (found.criteria.fixed, found.criteria.met) == (10, False)
 
 
+def unvarying(spec):
+    return reply_to(spec.prompt, spec.skill.body if spec.skill else "")
+
+
+def test_where_repeats_are_copies_all_cases_decide_if_the_held_out_ones_agree():
+    def but_for_one(spec):
+        return unvarying(
+            replace(spec, skill=spec.skill and WEAK) if HELD_OUT_TOPICS[0] in spec.prompt else spec
+        )
+
+    (agreed,) = attempt(adding("Say apple."), unvarying)[0].confirmations
+    assert (agreed.result, agreed.held_out.evidence) == ("gain", "inconclusive")
+    assert "repeats are copies" in agreed.reason
+    assert attempt(adding("Say apple birch."), but_for_one)[0].confirmations[0].result == "refused"
+    assert attempt(None, unvarying, PADDED, force=True)[0].confirmations[0].result == "saving"
+
+
+def test_the_search_ends_at_full_marks():
+    models = SimulatedModels(unvarying, in_turn(GOOD))
+    assert len(improve(make_assignment(WEAK, SUITE, models)).steps) == len(models.prompts) == 1
+
+
 def test_luck_on_the_step_repeats_does_not_survive_confirmation():
     found, _ = attempt(GOOD, lambda spec: obedient(spec if spec.repeat <= 3 else replace(spec, skill=WEAK)))
     assert [found.steps[0].result, found.confirmations[0].result] == ["kept", "refused"]
