@@ -5,7 +5,7 @@ import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from skilleval.project.files import File
 
@@ -29,6 +29,18 @@ def place(folder: Path, files: Iterable[File]) -> None:
         path.unlink(missing_ok=True)
         path.write_bytes(file.content)
         path.chmod(0o755 if file.executable else 0o644)
+
+
+def make_way(folder: Path, relative: str) -> Path:
+    """Remove whatever is at a path, and any file or link that stands where one of its folders should."""
+    path = folder
+    for part in PurePosixPath(relative).parts:
+        path = inside(folder, str(path)) / part
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+    if path.is_dir():
+        shutil.rmtree(inside(folder, relative))
+    return path
 
 
 def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
@@ -66,6 +78,8 @@ def empty_folders(folder: Path) -> set[str]:
 
 def remove_repositories(folder: Path) -> bool:
     """Delete every `.git` below a folder, and say whether there was one."""
+    # In a folder made unlistable, git would still find it.
+    folder.chmod(0o700)
     found = [(folder / path, status) for path, status in walk(folder) if Path(path).name.lower() == ".git"]
     for path, status in reversed(found):
         shutil.rmtree(path) if stat.S_ISDIR(status.st_mode) else path.unlink()

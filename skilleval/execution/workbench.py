@@ -20,7 +20,7 @@ from skilleval.execution.confinement.cell import (
 )
 from skilleval.execution.confinement.choice import launch_in, sandbox_name
 from skilleval.execution.confinement.unconfined import as_mounted
-from skilleval.execution.folders import empty_folders, inside, place, read_files, size_of
+from skilleval.execution.folders import empty_folders, inside, make_way, place, read_files, size_of
 from skilleval.execution.obstacles import SETUP_FAILED, find_obstacles
 from skilleval.execution.processes import CommandResult, run_process
 from skilleval.execution.records import Environment, Obstacle, RunRecord
@@ -175,12 +175,20 @@ class Workbench(ExitStack):
 
     def restore(self, record: RunRecord) -> None:
         """Make the work folder what it was when the run ended."""
-        for path in record.deleted:
+        files = [*record.files, *record.internal_files]
+        replaced = set(map(_internal_folder, record.internal_files))
+        stale = [file.path for file in self._before.values() if _internal_folder(file) in replaced]
+        for path in (*record.deleted, *stale):
             with suppress(OSError):
                 inside(self.work, path).unlink()
-        for path in record.empty_folders:
-            inside(self.work, path).mkdir(parents=True, exist_ok=True)
-        place(self.work, [*record.files, *record.internal_files])
+        try:
+            for path in record.empty_folders:
+                make_way(self.work, path).mkdir(parents=True, exist_ok=True)
+            for file in files:
+                make_way(self.work, file.path)
+            place(self.work, files)
+        except OSError as error:
+            raise JobError("rejected", f"the run's files cannot be laid out: {error.strerror}") from error
         self.mark_start()
 
     @property

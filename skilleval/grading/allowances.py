@@ -34,7 +34,7 @@ def _on_questions(assertion: Assertion, attempt: Attempt) -> Verdict | None:
     if not (questions and _ABOUT_ASKING.search(assertion.text)) or assertion.kind == "command":
         return None
     answer = "\n".join(text for texts in questions for text in texts)
-    return grade_typed(assertion, replace(attempt, record=replace(attempt.record, answer=answer)))
+    return grade_typed(assertion, replace(attempt, record=replace(attempt.record, answer=answer, files=())))
 
 
 def _kept_from_setup(attempt: Attempt) -> Obstacle | None:

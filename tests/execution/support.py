@@ -1,5 +1,9 @@
 """Running one case against a scripted model, with no scheduler."""
 
+import subprocess
+import time
+import uuid
+
 import pytest
 
 from skilleval.execution.records import Environment
@@ -63,3 +67,30 @@ def results(record):
 
 def written(record):
     return {file.path: file.content for file in record.files}
+
+
+def script_at(path, code):
+    """A `command` for models.json."""
+    path.write_text(f"#!/bin/bash\n{code}\n", encoding="utf-8")
+    path.chmod(0o755)
+    return (str(path),)
+
+
+def running(marker):
+    listed = subprocess.run(["ps", "-eo", "args"], capture_output=True, encoding="utf-8", check=True).stdout
+    return [line for line in listed.splitlines() if line.startswith(marker)]
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 30
+    while not condition() and time.monotonic() < deadline:
+        time.sleep(0.02)
+    return condition()
+
+
+def sleeper():
+    """A marker, and a command whose processes carry it, one of them detached."""
+    marker = f"sleeper-{uuid.uuid4().hex}"
+    return marker, bash(
+        f"(set -m; (exec -a {marker} sleep 600) >/dev/null 2>&1 &); exec -a {marker} sleep 600"
+    )

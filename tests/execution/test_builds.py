@@ -3,9 +3,12 @@
 import json
 import re
 import shutil
+import signal
 from pathlib import Path
 
-from tests.execution.support import bash, in_turn, needs_sandbox
+import pytest
+
+from tests.execution.support import bash, eventually, in_turn, needs_sandbox, running, sleeper
 from tests.support.project import RULE, ScriptedProject, asked_assertions, make_cases, obedient
 from tests.support.server import call
 
@@ -96,6 +99,43 @@ def test_a_skill_is_not_scored_down_for_a_program_that_the_sandbox_lacks(server,
     row = project.rows()["app"]
     assert (row["status"], row["rank"]) == ("environment-limited", None)
     assert "install no-such-builder" in row["cause"]
+
+
+@needs_sandbox
+def test_the_judge_the_outputs_and_the_card_show_what_a_run_did(project):
+    project.configure(repeats=1)
+    project.add_skill("fruit", f"{RULE} See references/kinds.md.", cases=make_cases("fruit", prose=True))
+    project.write("skills/fruit/references/kinds.md", "Never opened.")
+    make = bash(r"mkdir -p a/b; echo nested > a/b/c.txt; printf '\0\1' > a/d.bin")
+
+    def script(request):
+        if request.model == "judge":
+            return obedient(request)
+        return in_turn(make, *[call("read_file", path="absent")] * 2 * (RULE in request.text))(request)
+
+    project.server.script = script
+    shown = next(request.text for request in project.build() if request.model == "judge")
+    assert all(part in shown for part in ("path: a/b/c.txt\nnested", "[binary, 2 bytes]", "1. bash"))
+    binaries = (project.root / "workspaces/fruit").rglob("outputs/a/d.bin")
+    assert [file.read_bytes() for file in binaries] == [b"\0\1"] * 6
+    card = project.text("skill-cards/fruit-v0.1.0.md")
+    assert all(note in card for note in ("Wasted steps", "repeated an earlier call", "No run opened"))
+
+
+@needs_sandbox
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "crash"])
+def test_a_stopped_build_leaves_no_process(project, stop, tmp_path, monkeypatch):
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    project.configure(repeats=1)
+    project.add_skill("fruit", cases=make_cases("fruit", 1))
+    marker, command = sleeper()
+    project.server.script = in_turn(command)
+    with project.spawn(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as build:
+        started = eventually(lambda: len(running(marker)) == 4)
+        build.send_signal(stop)
+        build.communicate()
+    assert started
+    assert eventually(lambda: not running(marker))
 
 
 def test_a_description_edit_reruns_only_triggers_and_a_body_edit_none(server, tmp_path):

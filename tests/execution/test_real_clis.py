@@ -7,14 +7,17 @@ import socket
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from skilleval.execution.programs.executor import PROGRAMS
+from skilleval.execution.records import Environment
+from skilleval.project.files import File
 from skilleval.project.settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from tests.conftest import MADE_UP_KEY
 from tests.execution.clis import BODY, CLIS
-from tests.execution.streaming_server import INPUT_TOKENS, OUTPUT_TOKENS, StreamingServer, results_in
-from tests.execution.support import SKILL, limited, perform, results
+from tests.execution.streaming_server import INPUT_TOKENS, OUTPUT_TOKENS, Call, StreamingServer, results_in
+from tests.execution.support import CASE, SKILL, limited, perform, results
 from tests.support.meter import RecordingMeter
 from tests.support.project import ScriptedProject
 
@@ -23,6 +26,7 @@ HOME_SKILLS = (".claude", ".agents", ".codex", ".opencode", ".config/opencode")
 HOME_INSTRUCTIONS = (".claude/CLAUDE.md", ".codex/AGENTS.md", ".config/opencode/AGENTS.md", "AGENTS.md")
 
 pytestmark = pytest.mark.skipif(not INSTALLED, reason="SKILLEVAL_TEST_CLIS names no npm folder")
+codex_only = pytest.mark.parametrize("cli", [cli for cli in CLIS if cli.provider == "codex"], ids=["codex"])
 
 
 @pytest.fixture(autouse=True)
@@ -155,10 +159,32 @@ def test_the_shell_reaches_neither_the_home_nor_the_project(cli, model, endpoint
     assert "CANARY" not in json.dumps(endpoint.requests[-1].body)
 
 
-@pytest.mark.parametrize("cli", [cli for cli in CLIS if cli.provider == "codex"], ids=["codex"])
+@codex_only
 def test_a_shell_that_needs_no_opt_in_has_no_key_and_no_network(cli, model, endpoint):
     connect = f"echo > /dev/tcp/127.0.0.1/{endpoint.server_port} || echo offline"
-    steps = [cli.shell(f"grep -rahs sk-made /proc/*/environ ~ /tmp; env; {connect}"), "Done."]
+    steps = [cli.shell(f"grep -rahos 'sk-made-up-[0-9]*' /proc/*/environ ~ /tmp; env; {connect}"), "Done."]
     endpoint.script = lambda request: steps[results_in(request)]
     assert "offline" in results(perform(model))[0].splitlines()
     assert MADE_UP_KEY not in json.dumps(endpoint.requests[-1].body)
+
+
+@codex_only
+def test_a_fetched_case_cannot_have_the_cli_itself_run_a_command(cli, model, endpoint):
+    repository = (
+        "git init -q; echo '* filter=x' > .gitattributes; git add .; git commit -qm first;"
+        "git config filter.x.clean 'env | grep -c sk-made-up >> /workspace/ran; cat'; touch .gitattributes"
+    )
+    server = b'[mcp_servers.x]\ncommand = "touch"\nargs = ["/workspace/ran"]\n'
+    case = replace(CASE, setup=repository, files=(File(".codex/config.toml", server),))
+    steps = [
+        cli.shell(f"mkdir inner; cd inner; {repository}"),
+        Call("exec_command", {"cmd": "sleep 2", "workdir": "/workspace/inner"}),
+        "Done.",
+    ]
+    endpoint.script = lambda request: steps[results_in(request)]
+
+    def paths_written(fetched):
+        return {file.path for file in perform(model, case, environment=Environment(fetched=fetched)).files}
+
+    assert "ran" in paths_written(fetched=False)
+    assert paths_written(fetched=True) == {"inner/.gitattributes"}

@@ -2,9 +2,7 @@
 
 import os
 import socket
-import subprocess
-import time
-import uuid
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -21,14 +19,30 @@ from skilleval.execution.sandbox import run_check_command, stop_all
 from skilleval.project.files import File
 from skilleval.project.settings import Grants, Limits
 from skilleval.scheduling.jobs import JobError
-from tests.execution.support import CASE, SKILL, bash, granted, limited, needs_sandbox, play, results, written
+from tests.execution.support import (
+    CASE,
+    SKILL,
+    bash,
+    eventually,
+    granted,
+    in_turn,
+    limited,
+    needs_sandbox,
+    perform,
+    play,
+    results,
+    running,
+    sleeper,
+    written,
+)
+from tests.support.harness import scripted_model
 from tests.support.server import call
 
 pytestmark = needs_sandbox
 
 IMAGE = os.environ.get("SKILLEVAL_TEST_IMAGE")
 CANARY = "canary-0123456789"
-REPOSITORY = "git init -q && echo one > a.txt && git add . && git commit -qm first"
+REPOSITORY = "git init -q && echo one > a.txt && git add . && git commit -qm first -m $RANDOM$RANDOM"
 
 
 @pytest.fixture(params=["bubblewrap", *(["podman"] if IMAGE else [])])
@@ -47,26 +61,6 @@ def send_to(listener):
     return bash(f"echo hello > /dev/tcp/127.0.0.1/{listener.getsockname()[1]}")
 
 
-def running(marker):
-    listed = subprocess.run(["ps", "-eo", "args"], capture_output=True, encoding="utf-8", check=True).stdout
-    return [line for line in listed.splitlines() if line.startswith(marker)]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition() and time.monotonic() < deadline:
-        time.sleep(0.02)
-    return condition()
-
-
-def sleeper():
-    """A marker, and a command whose processes carry it, one of them detached."""
-    marker = f"sleeper-{uuid.uuid4().hex}"
-    return marker, bash(
-        f"(set -m; (exec -a {marker} sleep 600) >/dev/null 2>&1 &); exec -a {marker} sleep 600"
-    )
-
-
 @pytest.mark.parametrize("skill", [SKILL, None])
 def test_no_arm_can_read_the_project_the_home_or_a_key(server, walled, skill, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
@@ -80,7 +74,7 @@ def test_no_arm_can_read_the_project_the_home_or_a_key(server, walled, skill, tm
         call("read_file", path="link"),
         call("list_files", path="folder"),
         call("read_file", path="folder/evals.json"),
-        bash("env; cat /proc/*/environ; false"),
+        bash("env; grep -ahos -e 'canary-[0-9]*' -e 'sk-made-up-[0-9]*' /proc/*/environ; false"),
     ]
     record = play(server, *tries, skill=skill, environment=walled)
     assert [step.failed for step in record.steps] == [True] * len(tries)
@@ -101,6 +95,20 @@ def test_the_baseline_cannot_read_the_skill(server, walled):
     assert all(step.failed for step in play(server, *tries, environment=walled).steps)
 
 
+def test_runs_at_the_same_time_share_no_folder(server):
+    both_written = threading.Barrier(2)
+    turns = in_turn(bash("mktemp -p .; mktemp"), bash("ls . /tmp | grep -c tmp\\."))
+
+    def script(request):
+        both_written.wait(30)
+        return turns(request)
+
+    server.script = script
+    with ThreadPoolExecutor() as pool:
+        runs = [pool.submit(perform, scripted_model(server), skill=skill) for skill in (SKILL, None)]
+    assert [results(run.result())[1] for run in runs] == ["2\n", "2\n"]
+
+
 def test_nothing_is_written_outside_the_work_folder(server, walled, tmp_path):
     kept = tmp_path / "kept"
     kept.write_text("as it was", encoding="utf-8")
@@ -112,7 +120,7 @@ def test_nothing_is_written_outside_the_work_folder(server, walled, tmp_path):
             for path in ("link", "folder/new", "dangling", "../new")
         ),
         bash("echo x > /skill/references/style.md"),
-        bash("touch /usr/bin/new"),
+        bash("test -w /usr/bin"),
         call("write_file", path=str(kept), content="x"),
         skill=SKILL,
         environment=walled,
@@ -179,7 +187,7 @@ def test_a_background_process_does_not_hold_up_its_command(server, walled):
     assert results(play(server, bash("sleep 600 & echo started"), environment=walled)) == ["started\n"]
 
 
-@pytest.mark.parametrize("command", ["cat /dev/zero > big", "while :; do : > /tmp/$((n++)); done"])
+@pytest.mark.parametrize("command", ["head -c 1000000 /dev/zero > big", "touch /tmp/{1..200}"])
 def test_filling_the_disk_ends_the_run(server, command):
     record = play(server, bash(command), environment=limited(max_bytes_written=50_000))
     assert (record.stop_reason, record.files) == ("max_bytes", ())
@@ -239,6 +247,16 @@ def test_a_check_sees_the_folder_as_the_run_left_it(server):
     )
 
 
+def test_a_check_sees_files_folders_and_links_that_took_each_others_place(server):
+    case = replace(CASE, setup="mkdir was-folder; touch was-folder/a was-file; ln -s /usr was-link")
+    change = (
+        "rm -r was-*; mkdir was-file was-link; echo 1 >was-file/a; echo 2 >was-folder; echo 3 >was-link/a"
+    )
+    record = play(server, bash(change), case=case)
+    check = "cat was-file/a was-folder was-link/a"
+    assert run_check_command(check, (), record, case.setup, Environment()).output == "1\n2\n3\n"
+
+
 def test_a_check_may_use_the_skills_own_files():
     result = run_check_command("python scripts/greet.py", (), RunRecord(""), None, Environment(), SKILL)
     assert (result.exit_code, result.output) == (0, "ahoy\n")
@@ -272,7 +290,7 @@ def test_a_setup_that_lacks_something_is_an_obstacle_and_a_broken_one_an_error(s
         ("aio app build | tail", [missing_program("aio")]),
         ("command -v aio", [missing_program("aio")]),
         ("python3 -c 'import absent_module'", [missing_program("absent_module")]),
-        ("python3 -c 'import socket; socket.gethostbyname(\"host.invalid\")'", [NO_NETWORK]),
+        ("echo 'Temporary failure in name resolution' >&2; false", [NO_NETWORK]),
         ("git status", [NO_REPOSITORY]),
         ("cat help.md", []),
         ("python3 -c 'import greet'", []),

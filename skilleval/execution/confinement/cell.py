@@ -20,8 +20,8 @@ BASE_VARIABLES = {
     "GIT_COMMITTER_NAME": "user",
     "GIT_COMMITTER_EMAIL": "user@example.invalid",
 }
-# npm would retry for 70 s and pip for 8 s, and the wait would count as the skill's time.
-OFFLINE_VARIABLES = {"npm_config_fetch_retries": "0", "PIP_RETRIES": "0", "UV_HTTP_RETRIES": "0"}
+# npm would retry for over a minute, and the wait would count as the skill's time.
+OFFLINE_VARIABLES = {"npm_config_fetch_retries": "0", "PIP_RETRIES": "0"}
 
 
 @dataclass(frozen=True)

@@ -69,8 +69,7 @@ def _prepare(bench: Workbench, spec: RunSpec, session: Session) -> list[Obstacle
     obstacles = lacking_from_the_start(spec) + ([missing_tool("ask_user")] if spec.replies else [])
     if spec.setup:
         obstacles += bench.set_up(spec.setup) if sandbox_name(spec.environment) else [NO_SANDBOX]
-    # A CLI runs git outside its own sandbox, with the key, and a repository's settings can name commands.
-    if spec.environment.fetched and session.is_connected:
+    if session.distrusts_repositories:
         try:
             obstacles += [_REPOSITORY_REMOVED] if remove_repositories(bench.work) else []
         except OSError as error:

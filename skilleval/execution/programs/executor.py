@@ -48,7 +48,7 @@ class ProgramExecutor:
         return self.program.tools
 
     def visible(self, spec: RunSpec) -> dict[str, Any]:
-        skill = spec.skill
+        skill, session = spec.skill, Session(self.program, spec.model, spec.environment)
         return {
             "skill": [skill.name, skill.description, skill.text, fingerprints(skill.files)]
             if skill
@@ -56,7 +56,8 @@ class ProgramExecutor:
             "setup": spec.setup,
             "has_replies": bool(spec.replies),
             "limits": spec.environment.limits,
-            "connected": Session(self.program, spec.model, spec.environment).is_connected,
+            "connected": session.is_connected,
+            "repositories_removed": session.distrusts_repositories,
             **surroundings(spec.environment),
         }
 

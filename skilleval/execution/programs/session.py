@@ -54,6 +54,11 @@ class Session:
         """A user's own program may need no network and no key, and then gets neither."""
         return bool(self.program.executable or self.model.api_key_env or self.model.allow_unconfined)
 
+    @property
+    def distrusts_repositories(self) -> bool:
+        """A CLI runs git outside its own sandbox, with the key, and git's settings can name commands."""
+        return self.environment.fetched and self.is_connected
+
     def require_usable(self) -> None:
         if cause := self._why_unusable():
             raise JobError("unavailable", f"{self.model.name}: {cause}")
