@@ -41,9 +41,8 @@ def run(arguments: Namespace) -> ExitCode:
     if arguments.json:
         say(embedded_json(benchmark, indent=1))
     else:
-        say(
-            f"{benchmark.slug}, from {results.folder.resolve().name}: {benchmark.headline}\nCard: {card}\nReport: {report}"
-        )
+        say(f"{benchmark.slug}, from {results.folder.resolve().name}: {benchmark.headline}")
+        say(f"Card: {card}\nReport: {report}")
     if benchmark.status != "complete":
         warn(str(benchmark.cause))
         return ExitCode.INCOMPLETE

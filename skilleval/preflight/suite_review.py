@@ -27,6 +27,7 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
         "and the rest only forbid, so an empty answer passes; add what must be there",
     ),
     "names-the-skill": ("info", "names the skill, so no baseline can pass it; it is left out of delta"),
+    "checks-the-skill": ("warning", "looks only at the skill's files, so every run passes; check an output"),
     "prompt-gives-method": ("warning", "hands the baseline the skill's method; ask as a user would"),
     "prompt-names-skill": (
         "info",
@@ -35,6 +36,7 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
     "input-from-skill": ("warning", "is part of the skill, and as an input it reaches the baseline too"),
     "prompt-lacks-files": ("warning", 'points at an empty work folder; add "files" or a "setup" command'),
 }
+_INSPECTS_FILES = re.compile(r"(?:node --check|(?:ba)?sh -n|python3? -m py_compile|test -[efx]) (\S.*)")
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W_]+")
 _ABSENT_MATERIAL = re.compile(
     r"\b(?:(?:this|the current) (?:repo|repository|codebase|directory|folder|workspace)"
@@ -53,7 +55,7 @@ def review_suite(skill: Skill, suite: Suite, lines: Sequence[Line]) -> Iterator[
     method = _phrases(" ".join(line.lowered for line in lines if suite.cases and _is_method(line)))
     faults: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for case in suite.cases:
-        naming = [("names-the-skill", quoted(a.text)) for a in case.assertions if names_the_skill(a, skill)]
+        naming = _review_naming(case, skill)
         for rule, words in (*review_assertions(case), *naming, *_review_prompt(case, skill, method)):
             faults[rule].append((case.id, words))
     # One finding for a rule: a habit that runs through a suite needs saying once.
@@ -69,6 +71,16 @@ def _others(found: Sequence[tuple[str, str]]) -> str:
         ", …" if len(cases) > _CASES_NAMED else ""
     )
     return f" ({len(found) - 1} more in {named})" if cases else ""
+
+
+def _review_naming(case: Case, skill: Skill) -> Iterator[tuple[str, str]]:
+    for assertion in case.assertions:
+        if names_the_skill(assertion, skill):
+            yield "names-the-skill", quoted(assertion.text)
+        elif found := _INSPECTS_FILES.fullmatch(assertion.params.get("command", "")):
+            inspected = {path.removeprefix("./") for path in found[1].split()}
+            if inspected <= {file.path for file in skill.files}:
+                yield "checks-the-skill", quoted(found[0])
 
 
 def _is_method(line: Line) -> bool:

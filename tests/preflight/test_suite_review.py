@@ -95,3 +95,12 @@ def test_a_habit_is_one_finding_that_names_its_cases():
 def test_an_input_that_hands_the_baseline_part_of_the_skill(path, count):
     case = {"prompt": "Tidy", "assertions": [SOUND], "files": {path: "text"}}
     assert len(findings(inspect(files=[path], cases=[case]), "input-from-skill")) == count
+
+
+@pytest.mark.parametrize(
+    ("command", "count"),
+    [("node --check scripts/a.js", 1), ("node scripts/a.js", 0), ("node --check scripts/a.js out.js", 0)],
+)
+def test_a_command_that_looks_only_at_the_skills_own_files(command, count):
+    case = {"prompt": "Tidy", "assertions": [{"type": "command", "command": command}]}
+    assert len(findings(inspect(files=["scripts/a.js"], cases=[case]), "checks-the-skill")) == count
