@@ -1,11 +1,12 @@
 """Strengths, weaknesses and what to mend first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from skilleval.analysis.benchmark import AssertionResult, Benchmark, Pattern
 from skilleval.analysis.conclusions import against, models_where
 from skilleval.analysis.notes import at_ceiling
 from skilleval.analysis.numbers import counted, listed, quoted
+from skilleval.analysis.patterns import classify
 from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.score import FREE_RATIO
@@ -14,6 +15,7 @@ from skilleval.preflight.report import Preflight
 
 GOOD_TRIGGERING = 0.8
 _MOST_SHOWN = 3
+_Group = tuple[str, list[AssertionResult]]
 _FLAG_FIXES = {
     "phantom-tooling": "Ship the scripts that SKILL.md cites, or replace them with instructions.",
     "missing-tools": "Install the programs that the skill needs, or give it a way to work without them.",
@@ -25,7 +27,7 @@ _FLAG_FIXES = {
 
 
 def strengths(benchmark: Benchmark) -> Iterator[str]:
-    for text, group in _by_text(benchmark, "skill-dependent"):
+    for text, group in _won(benchmark):
         yield f"{quoted(text)} passes in {_tallies(group)}."
     if len(models_where(benchmark, "helps")) == len(benchmark.models) > 1:
         yield f"It helps on each of the {len(benchmark.models)} models."
@@ -46,8 +48,8 @@ def weaknesses(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
     )
     for text, group in _by_text(benchmark, "skill-harmed"):
         yield f"{quoted(text)} passes in only {_tallies(group)}."
-    for text, group in _by_text(benchmark, "always-fail"):
-        yield f"{quoted(text)} never passes in {_cases(group)}, with the skill or without."
+    if never := [each for each in benchmark.assertions if each.pattern == "always-fail" and each.in_delta]:
+        yield f"{counted(len(never), 'assertion')} never passed, with the skill or without ({_cases(never)})."
     if unsteady := _unsteady(benchmark):
         yield f"{counted(len(unsteady), 'assertion')} passed in only some of the runs with the skill."
     for ratio, what in ((benchmark.token_ratio, "tokens"), (benchmark.time_ratio, "time")):
@@ -93,17 +95,30 @@ def _fixes_from_results(benchmark: Benchmark) -> Iterator[str]:
         yield f"Add cases: a rank needs {FEWEST_RANKED_CASES}."
 
 
-def _by_text(benchmark: Benchmark, pattern: Pattern) -> list[tuple[str, list[AssertionResult]]]:
+def _by_text(benchmark: Benchmark, pattern: Pattern) -> list[_Group]:
     """The weightiest assertions with this pattern. One that several cases share is told once."""
+    return _weightiest_first(each for each in benchmark.assertions if each.pattern == pattern)[:_MOST_SHOWN]
+
+
+def _won(benchmark: Benchmark) -> list[_Group]:
+    """Judged over every case that has the assertion, since its best case alone would flatter the skill."""
+    return [
+        (text, group)
+        for text, group in _weightiest_first(each for each in benchmark.assertions if each.pattern)
+        if classify(_tally(group, WITH_SKILL), _tally(group, WITHOUT_SKILL)) == "skill-dependent"
+    ][:_MOST_SHOWN]
+
+
+def _weightiest_first(assertions: Iterable[AssertionResult]) -> list[_Group]:
     groups: dict[str, list[AssertionResult]] = {}
-    for each in benchmark.assertions:
-        if each.pattern == pattern and each.in_delta:
+    for each in assertions:
+        if each.in_delta:
             groups.setdefault(each.text, []).append(each)
 
     def weight(group: list[AssertionResult]) -> tuple[float, int]:
-        return sum(abs(_rate(each, WITH_SKILL) - _rate(each, WITHOUT_SKILL)) for each in group), len(group)
+        return abs(sum(_rate(each, WITH_SKILL) - _rate(each, WITHOUT_SKILL) for each in group)), len(group)
 
-    return sorted(groups.items(), key=lambda item: weight(item[1]), reverse=True)[:_MOST_SHOWN]
+    return sorted(groups.items(), key=lambda item: weight(item[1]), reverse=True)
 
 
 def _unsteady(benchmark: Benchmark) -> list[AssertionResult]:
@@ -119,13 +134,15 @@ def _rate(assertion: AssertionResult, arm: str) -> float:
     return passed / graded
 
 
+def _tally(group: list[AssertionResult], arm: str) -> tuple[int, int]:
+    return sum(each.tallies[arm][0] for each in group), sum(each.tallies[arm][1] for each in group)
+
+
 def _tallies(group: list[AssertionResult]) -> str:
-    with_skill, without = (
-        " of ".join(str(sum(counts)) for counts in zip(*(each.tallies[arm] for each in group), strict=True))
-        for arm in (WITH_SKILL, WITHOUT_SKILL)
-    )
+    with_skill, without = (" of ".join(map(str, _tally(group, arm))) for arm in (WITH_SKILL, WITHOUT_SKILL))
     return f"{with_skill} runs with the skill and {without} without ({_cases(group)})"
 
 
 def _cases(group: list[AssertionResult]) -> str:
-    return f"{'case' if len(group) == 1 else 'cases'} {listed([each.case for each in group])}"
+    cases = list(dict.fromkeys(each.case for each in group))
+    return f"{'case' if len(cases) == 1 else 'cases'} {listed(cases)}"

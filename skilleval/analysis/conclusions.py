@@ -77,7 +77,7 @@ def _for_a_helpful_skill(benchmark: Benchmark) -> str:
         if passing < 0.7:
             return f"It helps, but {1 - passing:.0%} of assertions still fail. Check what it produces."
         return "Install it if a small gain matters to you."
-    if benchmark.wider_interval and benchmark.wider_interval[0] <= 0:
+    if benchmark.wider_interval and benchmark.wider_interval[0] <= NEGLIGIBLE_DELTA:
         return (
             "Install it for tasks like these cases. It takes more cases to show that the gain carries over."
         )

@@ -111,7 +111,10 @@ def _about_steps(runs: Sequence[RunResult]) -> Iterator[str]:
     if not (skilled and plain):
         return
     for field, what in (("failed_calls", "failed"), ("repeated_calls", "repeated an earlier call")):
-        with_skill, without = (fmean(getattr(run, field) for run in arm) for arm in (skilled, plain))
+        # Calls that an obstacle in the environment brought about are not the skill's waste.
+        with_skill, without = (
+            fmean(0 if run.obstacles else getattr(run, field) for run in arm) for arm in (skilled, plain)
+        )
         if with_skill >= without + 0.5:
             yield (
                 f"Wasted steps: {with_skill:.1f} tool calls a run {what} with the skill, and {without:.1f} "

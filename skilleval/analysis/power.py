@@ -30,10 +30,10 @@ def describe_power(benchmark: Benchmark, pairing: Pairing, level: float) -> str 
         if effect < 1
         else f"With {size}, this suite is too small to find a change of any size reliably."
     )
-    return f"{seen} {_remedy(benchmark, pairing, level)}"
+    return f"{seen} {_remedy(benchmark, pairing, level, effect)}"
 
 
-def _remedy(benchmark: Benchmark, pairing: Pairing, level: float) -> str:
+def _remedy(benchmark: Benchmark, pairing: Pairing, level: float, effect: float) -> str:
     low, high = benchmark.interval or (-1, 1)
     if low > -WORTHWHILE_DELTA and high < WORTHWHILE_DELTA:
         return "A change of 0.10 either way is already ruled out, so more runs are not worth their price."
@@ -45,7 +45,9 @@ def _remedy(benchmark: Benchmark, pairing: Pairing, level: float) -> str:
             "One repeat cannot tell chance from differences between cases. "
             f"Start with repeats=3: {_price(pairing, 3)}."
         )
-    target = max(abs(benchmark.delta or 0), WORTHWHILE_DELTA)
+    seen = abs(benchmark.delta or 0)
+    # A suite that already finds 0.10 is left with the smaller change that it saw.
+    target = max(seen, WORTHWHILE_DELTA) if effect > WORTHWHILE_DELTA else seen
     growth = _growth_needed(pairing.difference(), level, target)
     aim = f"To find a change of {target:.2f} as often"
     cases = math.ceil(benchmark.case_count * growth)

@@ -96,10 +96,14 @@ def _why_limited(runs: Sequence[RunResult]) -> str | None:
 def cures(runs: Sequence[RunResult]) -> str:
     """What the runs with a blocked verdict lacked, most common first."""
     lacks: Counter[str] = Counter()
+    remarks: Counter[str] = Counter()
     for run in runs:
         if evidence := [verdict.evidence for verdict in run.expectations if verdict.state == "blocked"]:
-            lacks.update([f"{sentence(each.detail)} Cure: {each.cure}" for each in run.obstacles] or evidence)
-    return " ".join(sentence(lack) for lack, _ in lacks.most_common(2))
+            lacks.update(f"{sentence(each.detail)} Cure: {each.cure}" for each in run.obstacles)
+            remarks.update(() if run.obstacles else evidence)
+    # An obstacle names its cure, and a judge's remark does not.
+    told = [text for text, _ in lacks.most_common(2) + remarks.most_common(2)][:2]
+    return " ".join(sentence(text[:1].upper() + text[1:]) for text in told)
 
 
 def _why_nothing_compared(runs: Sequence[RunResult]) -> tuple[Status, str]:

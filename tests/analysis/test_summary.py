@@ -131,6 +131,14 @@ def test_past_a_third_blocked_the_cause_names_the_cure():
     assert benchmark.cause.endswith('There was no network. Cure: grant "network": true.')
 
 
+def test_an_obstacle_is_told_before_a_judges_remarks_and_is_no_wasted_step():
+    offline = (Obstacle("network", "there was no network", "grant it"),)
+    runs = paired(["1b"], ["1b"], obstacles=offline, failed_calls=3) + paired(["1b"] * 3, ["1b"] * 3, "other")
+    benchmark = benchmark_of(runs)
+    assert "impossible. There was no network. Cure: grant it. Blocked." in benchmark.cause
+    assert not [each for each in benchmark.notes if "Wasted" in each]
+
+
 def test_ungraded_assertions_count_neither_way_unless_nothing_is_graded():
     benchmark = benchmark_of(paired(["1u"] * 3, ["10"] * 3))
     assert (benchmark.status, benchmark.delta) == ("complete", 0)
@@ -183,6 +191,20 @@ def test_repeats_added_after_looking_widen_the_interval():
 )
 def test_an_inconclusive_result_says_what_would_settle_it(with_skill, without_skill, words):
     assert words in benchmark_of(paired(with_skill, without_skill)).power
+
+
+def test_a_suite_that_finds_0_10_prices_the_smaller_change_that_it_saw():
+    usual, better = "11 10 00 10 10 10", "11 10 00 10 10 11"
+    benchmark = benchmark_of(paired([better] * 16 + [usual] * 19, [usual] * 35))
+    assert benchmark.interval[1] > 0.1
+    assert re.search(
+        r"finds a change of 0\.09.* To find a change of 0\.04 .*: \d[\d,]* more runs", benchmark.power
+    )
+
+
+def test_a_strength_holds_over_every_case_that_has_the_assertion():
+    benchmark = benchmark_of(paired(["11 11 11"] * 5, ["01 00 00"] + ["01 01 01"] * 4))
+    assert [each.split(" passes in ")[0] for each in benchmark.strengths] == ['"check 1"']
 
 
 def test_notes_on_how_the_runs_came_about():
