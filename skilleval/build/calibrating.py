@@ -27,7 +27,9 @@ def write_calibration(subject: Subject, scheduler: Scheduler) -> Done:
     feedback = [workspace.feedback(number) for number in workspace.iterations()]
     watch = [workspace.calibration, *feedback]
     benchmark = read_optional(workspace.benchmark, Benchmark)
-    if not (benchmark and benchmark.judges_used):
+    if benchmark is None:
+        return Done(watch, stale=True)
+    if not benchmark.judges_used:
         say(f"{slug}: no judge graded it, so there is nothing to calibrate.")
         return Done(watch)
     judge, labels = subject.session.model(benchmark.judges_used[0]), read_feedback(feedback).labels

@@ -69,7 +69,7 @@ def _examine_edit(subject: Subject, benchmark: Benchmark, scheduler: Scheduler) 
         edit = confirm_edit(skill, old_skill, cases, models, min(repeats), harness)
     if benchmark.status == "complete" and benchmark.evidence == "hurts":
         baseline = confirm_harm(skill, cases, models, max(repeats), harness)
-    return Edit(edit, baseline, removed, same_runs=bool(old_skill and not edit))
+    return Edit(edit, baseline, removed, same_runs=bool(old_skill and not edit), new=not old_skill)
 
 
 def _print(skill: SkillGate) -> None:

@@ -6,10 +6,13 @@ new iterations and another judge.
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Annotated
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
-from skilleval.project.records import FORMAT, read_optional
+from skilleval.project.documents import read_document
+from skilleval.project.records import FORMAT
+from skilleval.project.validation import validated
 
 
 class Label(Struct, frozen=True):
@@ -35,7 +38,7 @@ class Comment(Struct, frozen=True):
 class Feedback(Struct, frozen=True):
     labels: tuple[Label, ...] = ()
     comments: tuple[Comment, ...] = ()
-    format: int = FORMAT
+    format: Annotated[int, Meta(le=FORMAT)] = FORMAT
 
 
 def merge_feedback(parts: Iterable[Feedback]) -> Feedback:
@@ -50,5 +53,6 @@ def merge_feedback(parts: Iterable[Feedback]) -> Feedback:
 
 
 def read_feedback(paths: Iterable[Path]) -> Feedback:
-    """The files that exist, given oldest first, as one."""
-    return merge_feedback(filter(None, (read_optional(path, Feedback) for path in paths)))
+    """The files that exist, given oldest first, as one. People also write them by hand."""
+    present = [path for path in paths if path.is_file()]
+    return merge_feedback(validated(read_document(path, str(path)), Feedback, str(path)) for path in present)

@@ -66,6 +66,8 @@ class Edit(Struct, frozen=True):
     removed_assertions: tuple[str, ...] = ()
     same_runs: bool = False
     """Whether both versions give every run the same input, as when only the cases changed."""
+    new: bool = False
+    """Whether the base ref has no readable skill in this folder."""
 
 
 def judge_skill(
@@ -199,6 +201,8 @@ def _notes(benchmark: Benchmark, edit: Edit) -> Iterator[str]:
     if rechecked := edit.old_skill and edit.old_skill.rechecked_cases:
         yield f"A suspected drop was checked on {CONFIRMING_REPEATS} repeats of {counted(rechecked, 'case')}."
     found = (edit.old_skill.contrast if edit.old_skill else None) or benchmark
+    if edit.new:
+        yield "The base ref has no readable skill in this folder, so there is no old version to compare with."
     if edit.same_runs:
         yield "To a run the skill is the same as the old version, so the two were not compared."
     elif found.evidence == "inconclusive" and found.interval and found.interval[0] < -WORTHWHILE_DELTA:

@@ -120,3 +120,12 @@ def test_a_new_judge_rules_on_the_labelled_outputs_of_an_earlier_version(project
     found = project.json("workspaces/alpha/calibration.json")
     names = ("labels", "unused_labels", "true_positive_rate", "kappa", "standing")
     assert [found[name] for name in names] == [12, 1, 0, 0, "unreliable"]
+
+
+def test_a_mistake_in_a_label_is_named_with_its_place(project):
+    label = {"output_hash": "abc", "assertion": FRUIT, "passed": "yes"}
+    project.write("workspaces/alpha/iteration-1/feedback.json", {"labels": [label]})
+    finished = project.doit("calibrate")
+    assert finished.code == 2
+    assert "iteration-1/feedback.json, labels[0].passed: 'yes' is not of type 'boolean'" in finished.output
+    assert "delete" not in finished.output and "nothing to calibrate" not in finished.output

@@ -144,6 +144,7 @@ def test_new_skills_and_deleted_files_count_as_changes(project):
     project.build("gate", "against=main")
     assert "old-version" in checks(project, "alpha")
     assert "old-version" not in checks(project, "beta")
+    assert project.text("workspaces/gate.md").count("no old version") == 1
 
 
 @pytest.mark.parametrize(("path", "compared"), [("evals/alpha.json", True), ("skills/alpha/SKILL.md", False)])
