@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     report = grade_samples(skill.name, suite, arguments.samples or folder / "evals" / "samples")
     as_json = arguments.json or not sys.stdout.isatty()
     if as_json:
-        print(json.dumps(msgspec.to_builtins(report), indent=1), flush=True)
+        say(json.dumps(msgspec.to_builtins(report), indent=1))
     if not arguments.json:
         (warn if as_json else say)("\n".join(_describe(report)))
     if report.summary.failed:

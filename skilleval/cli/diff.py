@@ -41,7 +41,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     if not diff.shared:
         raise UserError(f"{both} have no check in common; give reports of the same cases and models")
     if arguments.json:
-        print(json.dumps(msgspec.to_builtins(diff), indent=1))
+        say(json.dumps(msgspec.to_builtins(diff), indent=1))
     else:
         say("\n".join(_describe(diff)))
     if diff.regressed:

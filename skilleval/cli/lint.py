@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     levels: Counter[str] = Counter(finding.level for skill in report.skills for finding in skill.findings)
     if arguments.json:
         # Escaped to ASCII, which is safe on any terminal and in any locale.
-        print(json.dumps(msgspec.to_builtins(report), indent=1))
+        say(json.dumps(msgspec.to_builtins(report), indent=1))
     else:
         say("\n".join([*_describe_all(report.skills), _summary(len(report.skills), levels)]))
     if any(skill.invalid for skill in report.skills):

@@ -1,7 +1,6 @@
 """`skilleval schema`: the JSON Schema of any file that skilleval reads or writes."""
 
 import json
-import sys
 from argparse import ArgumentParser, Namespace
 from importlib.resources import files
 from pkgutil import resolve_name
@@ -11,6 +10,7 @@ import msgspec
 
 from skilleval.project.errors import ExitCode
 from skilleval.project.settings import ModelSettings
+from skilleval.project.terminal import say
 
 # Each schema is made from the record that reads or writes the file, so the two cannot drift apart.
 RECORDS = {
@@ -45,7 +45,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> ExitCode:
-    sys.stdout.write(json.dumps(schema_of(arguments.name), indent=2) + "\n")
+    say(json.dumps(schema_of(arguments.name), indent=2))
     return ExitCode.PASSED
 
 
