@@ -18,6 +18,7 @@ NO_TOOLS = Obstacle(
     "the model has no tools, so it cannot open or write files or run commands",
     'run on a model with "tools": true',
 )
+NO_TRACE = Obstacle("tool", "the program reports no tool calls", "run on the built-in agent or an agent CLI")
 NO_SANDBOX = Obstacle(
     "sandbox",
     "there is no sandbox, so bash, setup commands and command checks are off",

@@ -12,6 +12,9 @@ from skilleval.scheduling.jobs import Meter
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Turn
 
+UNTRACED_TOOLS = ("its own, which leave no trace",)
+"""The tools of a program that reports no calls, as the judge is told of them."""
+
 
 class Environment(Struct, frozen=True):
     """Where a skill's runs and command checks happen. The same for every arm."""

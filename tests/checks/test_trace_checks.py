@@ -111,3 +111,9 @@ def test_a_command_may_use_a_validator_that_the_skill_ships():
         True,
         False,
     ]
+
+
+def test_loading_the_skill_is_not_held_against_its_arm():
+    messages = trace("load_skill", "bash", "write_file")
+    assert grade({"type": "max_tool_calls", "value": 2}, messages=messages).passed
+    assert not grade({"type": "max_tool_calls", "value": 1}, messages=messages).passed

@@ -44,7 +44,7 @@ def test_keys_are_pinned():
         "4e757232605b0ea8",
         "dd9328656a8a27c9",
         "797a864967ac1bd2",
-        "0571a86fba4a562a",
+        "42bce133f3e1032b",
         "1982e5128a93289c",
         "2ee3ec663ec1ad41",
     ]

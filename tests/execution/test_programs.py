@@ -12,6 +12,7 @@ from skilleval.project.files import File
 from skilleval.project.settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from skilleval.suites.suite import Turn
+from tests.checks.grading import grade
 from tests.conftest import MADE_UP_KEY
 from tests.execution.clis import CLIS
 from tests.execution.support import CASE, SKILL, limited, needs_sandbox, perform, script_at, written
@@ -58,6 +59,14 @@ def test_a_users_program_completes_a_paired_evaluation_and_reruns_when_edited(pr
     script_at(project.root / "agent.sh", "echo BANANA")
     project.build()
     assert project.rows()["fruit"]["delta"] == 0
+
+
+@pytest.mark.parametrize(
+    "check", [{"type": "tool_called", "tool": "bash"}, {"type": "max_tool_calls", "value": 1}]
+)
+def test_a_program_with_no_trace_neither_passes_nor_fails_a_check_on_it(own, check):
+    tools = run_job(own("echo hello"), CASE, None, 1, Environment()).spec.tools
+    assert grade(check, "hello", tools=tools).state == "blocked"
 
 
 def test_the_prompt_and_the_folder_can_be_arguments(own):

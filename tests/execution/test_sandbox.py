@@ -97,7 +97,7 @@ def test_the_baseline_cannot_read_the_skill(server, walled):
 
 def test_runs_at_the_same_time_share_no_folder(server):
     both_written = threading.Barrier(2)
-    turns = in_turn(bash("mktemp -p .; mktemp"), bash("ls . /tmp | grep -c tmp\\."))
+    turns = in_turn(bash("mktemp -p .; mktemp"), bash("ls . /tmp | grep -cF tmp."))
 
     def script(request):
         both_written.wait(30)

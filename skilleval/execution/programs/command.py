@@ -1,7 +1,7 @@
 """The user's own program, as `command/<name>`: a prompt in, an answer out, files in the work folder."""
 
 from skilleval.execution.programs.program import Invocation, Program, Stream
-from skilleval.execution.records import Environment
+from skilleval.execution.records import UNTRACED_TOOLS, Environment
 from skilleval.execution.staging import WORK_FOLDER
 from skilleval.project.settings import ModelSettings
 
@@ -9,7 +9,7 @@ from skilleval.project.settings import ModelSettings
 class Command(Program):
     executable = ""
     skills_folder = ".agents/skills"
-    tools = ("bash", "write_file")
+    tools = UNTRACED_TOOLS
 
     def key_variable(self, model: ModelSettings) -> str | None:
         return None

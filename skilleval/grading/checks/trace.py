@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, missing_tool
-from skilleval.execution.records import Step
+from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, NO_TRACE, missing_tool
+from skilleval.execution.records import UNTRACED_TOOLS, Step
 from skilleval.grading.checks.base import Decided, TypedCheck, blocked, listed
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.suites.patterns import search
@@ -142,6 +142,8 @@ def _trace(attempt: Attempt, needs: Sequence[str] = ()) -> list[Step]:
     """The run's steps. A check about a tool that the run never had is blocked, not failed."""
     if not attempt.tools:
         raise Decided(blocked(NO_TOOLS))
+    if attempt.tools == UNTRACED_TOOLS:
+        raise Decided(blocked(NO_TRACE))
     for tool in needs:
         if not _has_tool(attempt, tool):
             raise Decided(blocked(NO_SANDBOX if _canonical(tool) == "bash" else missing_tool(tool)))
