@@ -22,15 +22,26 @@ _LONGEST_DESCRIPTION = 200
 _LONGEST_CAUSE = 500
 
 
-class Reading(Struct, frozen=True):
-    """A skill's result on one model or on all."""
+class Figures(Struct, frozen=True, array_like=True):
+    score: str
+    verdict: str
+    delta: str
+    interval: str
+    evidence: str
+    tokens: str
+    time: str
+    rates: str
+
+
+class Reading(Struct, frozen=True, array_like=True):
+    """A skill's result on one model or on all. Sent as an array: field names would be a third of the page."""
 
     score: float | None
     delta: float | None
     overhead: float | None
     plot: list[float]
     """Where the interval starts, the point lies and the interval ends, in percent of the axis."""
-    shown: dict[str, str]
+    shown: Figures
 
 
 class Entry(Struct, frozen=True):
@@ -67,6 +78,7 @@ def render_leaderboard(rows: Sequence[Row], version: str) -> str:
     data = {
         "skills": [_entry(row, ties.get(row.rank, ""), row.slug in paired, models, axis) for row in rows],
         "models": [visible(model) for model in models],
+        "figures": Figures.__struct_fields__,
         "verdicts": list(VERDICT_COLOURS),
         "flagMeanings": FLAG_MEANINGS,
     }
@@ -136,16 +148,19 @@ def _cause(row: Row) -> dict[str, str]:
 def _reading(result: Row | ModelResult, axis: Axis) -> Reading:
     low, high = result.interval or (0, 0)
     ratios = [ratio for ratio in (result.token_ratio, result.time_ratio) if ratio is not None]
-    shown = {
-        "score": points(result.score),
-        "verdict": "" if result.score is None else verdict_for(result.score),
-        "delta": signed(result.delta),
-        "interval": span(result.interval),
-        "evidence": result.evidence or "",
-        "tokens": times(result.token_ratio),
-        "time": times(result.time_ratio),
-    }
-    if isinstance(result, ModelResult):
-        shown["rates"] = f"{percent(result.with_skill)} with, {percent(result.without_skill)} without"
+    shown = Figures(
+        score=points(result.score),
+        verdict="" if result.score is None else verdict_for(result.score),
+        delta=signed(result.delta),
+        interval=span(result.interval),
+        evidence=result.evidence or "",
+        tokens=times(result.token_ratio),
+        time=times(result.time_ratio),
+        rates=_rates(result) if isinstance(result, ModelResult) else "",
+    )
     plot = [axis.at(value) for value in (low, result.delta or 0, high)]
     return Reading(result.score, result.delta, max(ratios, default=None), plot, shown)
+
+
+def _rates(result: ModelResult) -> str:
+    return f"{percent(result.with_skill)} with, {percent(result.without_skill)} without"

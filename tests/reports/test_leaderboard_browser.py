@@ -144,3 +144,13 @@ def test_no_page_is_wider_than_the_window(page, address, width):
     for ending in ("index.html?open=skills/uneven.html", "index.html?view=models", "skills/adder.html"):
         page.goto(address.replace("index.html", ending))
         assert page.evaluate("document.documentElement.scrollWidth") == width
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_no_cell_runs_into_the_next_in_a_long_list(page, site, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(publish(site, many_rows(300)) + "?evidence=inconclusive&sort=score&order=ascending")
+    spilling = (
+        "cells => cells.filter(cell => cell.scrollWidth > cell.clientWidth + 1).map(cell => cell.innerText)"
+    )
+    assert page.locator(".entry > :not(.chart)").evaluate_all(spilling) == []

@@ -2,6 +2,8 @@ import csv
 import json
 from xml.etree import ElementTree
 
+from msgspec.structs import replace
+
 from skilleval.analysis.benchmark import Row
 from skilleval.analysis.ranking import rank
 from skilleval.project.files import write_file
@@ -72,8 +74,12 @@ def test_pages_and_badges_of_removed_skills_go_and_other_files_stay(site):
     }
 
 
-def test_a_thousand_skills_on_three_models_take_under_two_megabytes():
-    assert len(render_leaderboard(rank(many_rows(1000)), VERSION).encode()) < 2_000_000
+def test_a_thousand_skills_on_three_models_take_under_two_megabytes_with_long_names_in_any_script():
+    rows = [
+        replace(row, slug=row.slug.ljust(60, "x"), name=row.slug, description="説" * 1024)
+        for row in many_rows(1000)
+    ]
+    assert len(render_leaderboard(rank(rows), VERSION).encode()) < 2_000_000
 
 
 def test_a_tie_reaches_as_far_as_the_intervals_overlap():

@@ -1,5 +1,5 @@
 // Every number arrives formatted and placed. This script only filters, orders and fills templates.
-const { skills, models, verdicts, flagMeanings } = JSON.parse(document.getElementById("skills").textContent);
+const { skills, models, figures, verdicts, flagMeanings } = JSON.parse(document.getElementById("skills").textContent);
 const PAGE_SIZE = 50;
 const FILTERS = ["q", "verdict", "category", "model", "flag", "evidence"];
 const ASCENDING_FIRST = ["rank", "skill", "verdict", "overhead"];
@@ -9,6 +9,15 @@ const findAll = (selector) => document.querySelectorAll(selector);
 const state = new URLSearchParams(location.search);
 const limits = { ranked: PAGE_SIZE, unranked: PAGE_SIZE };
 const alphabet = new Intl.Collator("en", { numeric: true });
+
+function unpacked([score, delta, overhead, plot, texts]) {
+  return { score, delta, overhead, plot, shown: Object.fromEntries(figures.map((name, index) => [name, texts[index]])) };
+}
+
+for (const skill of skills) {
+  skill.overall = unpacked(skill.overall);
+  skill.models = skill.models.map((reading) => reading && unpacked(reading));
+}
 
 const modelIndex = () => models.indexOf(state.get("model"));
 const readingOf = (skill) => (modelIndex() < 0 ? skill.overall : skill.models[modelIndex()]);
@@ -145,7 +154,7 @@ function showRanked(ranked) {
   find("#heat-map").hidden = find("#heat-legend").hidden = !isHeatMap;
   find("#nothing").hidden = ranked.length > 0;
   find("#more").hidden = page.length === families.length;
-  find("#count").textContent = `${page.length.toLocaleString("en")} of ${families.length.toLocaleString("en")} shown`;
+  find("#count").textContent = `${page.flat().length.toLocaleString("en")} of ${ranked.length.toLocaleString("en")} shown`;
 }
 
 function showUnranked(unranked) {
