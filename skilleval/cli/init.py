@@ -11,6 +11,7 @@ from skilleval.project.paths import GENERATED_FOLDERS
 from skilleval.project.records import FORMAT
 from skilleval.project.settings import LOCAL_MODEL
 from skilleval.project.terminal import say
+from skilleval.reports.ci_workflow import github_workflow, install_source
 
 DODO = '''\
 """`doit` evaluates this project's skills. `doit list` shows the other targets."""
@@ -19,6 +20,7 @@ from skilleval.build.launch import load_project
 
 DOIT_CONFIG, task_skills = load_project()
 '''
+_WORKFLOW = ".github/workflows/skilleval.yml"
 _IGNORED = [*(f"/{folder}/" for folder in GENERATED_FOLDERS), "__pycache__/"]
 
 
@@ -35,9 +37,7 @@ def run(arguments: Namespace) -> ExitCode:
     files = {"dodo.py": DODO, "evals/models.json": json.dumps(settings, indent=2) + "\n"}
     files |= {f"knowledge/{name}": text for name, text in starter_files().items()}
     if arguments.github:
-        from skilleval.reports.ci_workflow import github_workflow
-
-        files[".github/workflows/skilleval.yml"] = github_workflow()
+        files[_WORKFLOW] = github_workflow()
     for name, text in files.items():
         if (arguments.folder / name).exists():
             say(f"kept   {name}")
@@ -45,6 +45,8 @@ def run(arguments: Namespace) -> ExitCode:
             write_file(arguments.folder / name, text)
             say(f"wrote  {name}")
     _ignore_results(arguments.folder / ".gitignore")
+    if arguments.github and not install_source():
+        say(f"Set SKILLEVAL_SOURCE in {_WORKFLOW} to where pip can get skilleval. It is not on PyPI.")
     say("Each folder with a SKILL.md is a skill. `doit plan` prices a build, and `doit` runs it.")
     return ExitCode.PASSED
 
