@@ -5,9 +5,9 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skilleval.evaluation.feedback import Comment, Feedback, Label, merge_feedback
+from skilleval.evaluation.feedback import Comment, Feedback, Label, merge_feedback, read_feedback
 from skilleval.project.paths import Workspace
-from skilleval.project.records import read_optional, write_record
+from skilleval.project.records import write_record
 
 
 class LabelChange(Struct, frozen=True):
@@ -42,7 +42,8 @@ def save_comment(workspace: Workspace, comment: Comment) -> None:
 def _rewrite(workspace: Workspace, without: Callable[[Feedback], Feedback], added: Feedback) -> None:
     # The latest file first, so that a crash in between loses nothing.
     *earlier, latest = map(workspace.feedback, workspace.iterations() or [1])
-    write_record(latest, merge_feedback([without(read_optional(latest, Feedback) or Feedback()), added]))
+    write_record(latest, merge_feedback([without(read_feedback([latest])), added]))
     for path in earlier:
-        if (feedback := read_optional(path, Feedback)) and without(feedback) != feedback:
+        feedback = read_feedback([path])
+        if without(feedback) != feedback:
             write_record(path, without(feedback))

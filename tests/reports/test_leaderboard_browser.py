@@ -108,9 +108,11 @@ def test_the_heat_map_says_in_words_where_each_skill_helps(page, address):
     expect(rows.last.locator(".heat")).to_have_text(["-0.30 hurts", "not run", "not run"])
 
 
-def test_a_number_leads_to_the_output_behind_it_in_two_clicks(page, address):
+@pytest.mark.parametrize("number", ["score", "delta"])
+def test_a_number_leads_to_the_output_behind_it_in_two_clicks(page, address, number):
     page.goto(address)
-    page.locator(".entry [data-text=delta]").first.click()
+    page.locator(f".entry [data-text={number}]").first.click()
+    expect(page.locator("#grid thead")).to_be_in_viewport()
     page.locator("#grid a.fail").last.click()
     expect(page.get_by_text("Answer 2 to epsilon, without_skill")).to_be_in_viewport()
     expect(page.get_by_text("Answer 2 to epsilon, with_skill")).to_be_in_viewport()
@@ -118,6 +120,16 @@ def test_a_number_leads_to_the_output_behind_it_in_two_clicks(page, address):
     expect(page.locator(".run:has(:target) .trace").get_by_text("Add it up.")).to_be_visible()
     page.get_by_role("link", name="Leaderboard").click()
     assert page.url == address
+
+
+def test_the_overhead_leads_to_a_run_in_two_clicks(page, address):
+    page.goto(address)
+    page.locator(".entry [data-text=time]").first.click()
+    page.locator("#cost .strips").last.locator(".without_skill circle").last.click()
+    expect(page.locator(".run:target .answer")).to_have_text(
+        f"Answer 2 to epsilon, without_skill, {MODELS[0]}."
+    )
+    expect(page.locator(".run:target")).to_be_in_viewport()
 
 
 def test_a_long_list_is_sorted_whole_and_shown_in_parts(page, site):
