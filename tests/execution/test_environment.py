@@ -5,7 +5,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.obstacles import NO_NETWORK, NO_PROJECT
+from skilleval.execution.obstacles import NO_NETWORK, NO_PROJECT, NO_REPOSITORY, missing_program
 from skilleval.execution.records import Environment
 from skilleval.grading.allowances import grade_with_allowances
 from skilleval.grading.verdicts import Attempt
@@ -91,3 +91,21 @@ def test_a_skill_whose_files_need_the_network_is_unranked_and_told_the_grant(pro
     row = project.rows()["papers"]
     assert (row["status"], row["rank"], row["score"]) == ("environment-limited", None, None)
     assert NO_NETWORK.cure in project.text("skill-cards/papers-v0.1.0.md").replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    ("command", "obstacles"),
+    [
+        ("aio app build | tail", [missing_program("aio")]),
+        ("command -v aio", [missing_program("aio")]),
+        ("python3 -c 'import absent_module'", [missing_program("absent_module")]),
+        ("echo 'Temporary failure in name resolution' >&2; false", [NO_NETWORK]),
+        ("git status", [NO_REPOSITORY]),
+        ("cat help.md", []),
+        ("python3 -c 'import greet'", []),
+        ("python3 scripts/not_shipped.py", []),
+    ],
+)
+def test_what_the_environment_lacks_is_told_from_a_mistake(server, command, obstacles):
+    case = replace(CASE, files=(File("help.md", b"On ECONNREFUSED, retry.\nsh: jq: not found\n"),))
+    assert list(play(server, bash(command), case=case, skill=SKILL).obstacles) == obstacles

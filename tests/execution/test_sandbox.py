@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from skilleval.execution.confinement import bubblewrap
 from skilleval.execution.confinement.cell import Cell, Mount
-from skilleval.execution.obstacles import NO_NETWORK, NO_REPOSITORY, NO_SANDBOX, missing_program
+from skilleval.execution.obstacles import NO_NETWORK, NO_SANDBOX, missing_program
 from skilleval.execution.processes import run_process
 from skilleval.execution.records import Environment, RunRecord
 from skilleval.execution.sandbox import run_check_command, stop_all
@@ -282,21 +282,3 @@ def test_a_setup_that_lacks_something_is_an_obstacle_and_a_broken_one_an_error(s
     with pytest.raises(JobError, match="setup exited with 3: oops"):
         play(server, case=replace(CASE, setup="echo oops; exit 3"))
     assert server.requests == []
-
-
-@pytest.mark.parametrize(
-    ("command", "obstacles"),
-    [
-        ("aio app build | tail", [missing_program("aio")]),
-        ("command -v aio", [missing_program("aio")]),
-        ("python3 -c 'import absent_module'", [missing_program("absent_module")]),
-        ("echo 'Temporary failure in name resolution' >&2; false", [NO_NETWORK]),
-        ("git status", [NO_REPOSITORY]),
-        ("cat help.md", []),
-        ("python3 -c 'import greet'", []),
-        ("python3 scripts/not_shipped.py", []),
-    ],
-)
-def test_what_the_environment_lacks_is_told_from_a_mistake(server, command, obstacles):
-    case = replace(CASE, files=(File("help.md", b"On ECONNREFUSED, retry.\nsh: jq: not found\n"),))
-    assert list(play(server, bash(command), case=case, skill=SKILL).obstacles) == obstacles
