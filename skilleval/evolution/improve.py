@@ -147,7 +147,8 @@ class _Attempt:
         if record.confirmations:
             what = f"The last candidate was refused: {record.confirmations[-1].reason}."
         elif record.steps:
-            what = f"No step was kept. The last that was tried: {(record.tried_steps or record.steps)[-1].reason}."
+            last = (record.tried_steps or record.steps)[-1]
+            what = f"No step was kept. The last that was tried: {last.reason}."
         else:
             what = "Cutting sections has failed on this skill before."
         if self.assignment.improver is None:
