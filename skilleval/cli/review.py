@@ -9,6 +9,7 @@ from skilleval.cli.evaluate import RESULTS_FOLDER
 from skilleval.project.errors import ExitCode, UserError, did_you_mean
 from skilleval.project.paths import Project, Workspace
 from skilleval.project.terminal import say
+from skilleval.reports.formatting import sentence
 from skilleval.reports.inputs import load_report_inputs
 from skilleval.reports.review_server import ReviewServer
 
@@ -29,7 +30,9 @@ def run(arguments: Namespace) -> ExitCode:
     workspace = _workspace_of(project, arguments.slug)
     benchmark = load_report_inputs(workspace).benchmark
     if not any(run.output_hash for run in benchmark.runs):
-        raise UserError(f"{arguments.slug} has no outputs to review. {benchmark.cause or ''}".strip())
+        raise UserError(
+            f"{arguments.slug} has no outputs to review. {sentence(benchmark.cause or '')}".strip()
+        )
     try:
         server = ReviewServer(workspace, arguments.port)
     except (OSError, OverflowError) as error:

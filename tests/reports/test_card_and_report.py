@@ -12,6 +12,7 @@ from skilleval.analysis.triggers import QueryResult, TriggerReport
 from skilleval.evaluation.calibrate import Calibration, Disagreement
 from skilleval.evaluation.compare import Comparison, Pair
 from skilleval.evaluation.harness import GradedRun
+from skilleval.execution.records import Obstacle
 from skilleval.models.chat import Message, ToolCall
 from skilleval.preflight.report import Dependency, Preflight
 from skilleval.project.errors import Finding
@@ -120,6 +121,16 @@ def test_a_skill_with_no_score_gets_its_cause_and_no_number_in_its_place(
         assert not re.search(r"\bNone\b", text)
     assert summary_of(report)["score"] is None
     assert summary_of(report)["fixes"][0]["priority"] == 1
+
+
+@pytest.mark.parametrize("state", ["blocked", "ungraded"])
+def test_an_obstacle_is_shown_only_where_it_blocked_an_assertion(site, state):
+    obstacles = (Obstacle("network", "the network is off", "grant it"),)
+    runs = [
+        GradedRun(replace(run.result, obstacles=obstacles), run.record) for run in without_verdicts(state)
+    ]
+    report = render_report(save_results(site, "adder", runs))
+    assert ("The network is off. Cure: grant it." in report) == (state == "blocked")
 
 
 def test_results_with_no_run_folders_and_no_preflight_still_make_pages(site):
