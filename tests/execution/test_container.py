@@ -1,43 +1,24 @@
-"""The container that Podman makes of our options. It is created and inspected, which needs no runtime."""
+"""The container that Podman makes of our options. test_sandbox.py tries its walls."""
 
 import json
-import shutil
 import subprocess
-import tarfile
-
-import pytest
 
 from skilleval.execution.confinement import container
 from skilleval.execution.confinement.cell import Cell, Mount
 from skilleval.execution.records import Environment
 from skilleval.execution.sandbox import sandbox_name
 
-pytestmark = pytest.mark.skipif(not shutil.which("podman"), reason="Podman is not installed")
-
-IMAGE = "localhost/empty"
-
 
 def output_of(*argv, **options):
     return subprocess.run(argv, capture_output=True, encoding="utf-8", check=True, **options).stdout
 
 
-@pytest.fixture
-def empty_image(tmp_path, monkeypatch):
-    storage = f'[storage]\ndriver = "vfs"\ngraphroot = "{tmp_path}/graph"\nrunroot = "{tmp_path}/run"\n'
-    (tmp_path / "storage.conf").write_text(storage, encoding="utf-8")
-    monkeypatch.setenv("CONTAINERS_STORAGE_CONF", str(tmp_path / "storage.conf"))
-    with tarfile.open(tmp_path / "root.tar", "w") as archive:
-        archive.add(tmp_path / "storage.conf", "no-programs-here")
-    try:
-        output_of("podman", "import", tmp_path / "root.tar", IMAGE)
-    except subprocess.CalledProcessError as error:
-        pytest.skip(f"Podman cannot store an image here: {error.stderr}")
-
-
-def test_the_container_has_the_runs_folders_and_nothing_else(empty_image, tmp_path, monkeypatch):
+def test_the_container_has_the_runs_folders_and_nothing_else(podman_image, tmp_path, monkeypatch):
     monkeypatch.setenv("CANARY", "not granted")
     mounts = [Mount(tmp_path, "/workspace", writable=True), Mount(tmp_path, "/skill")]
-    launch = container.launch("podman", IMAGE, ["true"], Cell(mounts, {"HOME": "/tmp", "LOGIN": "s3cret"}))
+    launch = container.launch(
+        "podman", podman_image, ["true"], Cell(mounts, {"HOME": "/tmp", "LOGIN": "s3cret"})
+    )
     assert "s3cret" not in " ".join(launch.argv)
     made = output_of("podman", "create", *launch.argv[2:], env=launch.variables).strip()
     (seen,) = json.loads(output_of("podman", "inspect", made))
@@ -51,6 +32,6 @@ def test_the_container_has_the_runs_folders_and_nothing_else(empty_image, tmp_pa
     assert output_of("podman", "ps", "--all", "--quiet") == ""
 
 
-def test_an_image_that_does_not_start_leaves_the_shell_off(empty_image, capsys):
-    assert sandbox_name(Environment(sandbox="podman", sandbox_image=IMAGE)) is None
+def test_an_image_that_does_not_start_leaves_the_shell_off(podman_image, capsys):
+    assert sandbox_name(Environment(sandbox="podman", sandbox_image=f"{podman_image}:absent")) is None
     assert "No sandbox, so bash and command checks are off (podman: " in capsys.readouterr().err

@@ -1,4 +1,4 @@
-"""What a scripted model can and cannot reach. SKILLEVAL_TEST_IMAGE repeats the walls' tests in Podman."""
+"""What a scripted model can and cannot reach."""
 
 import os
 import socket
@@ -40,14 +40,14 @@ from tests.support.server import call
 
 pytestmark = needs_sandbox
 
-IMAGE = os.environ.get("SKILLEVAL_TEST_IMAGE")
 CANARY = "canary-0123456789"
 REPOSITORY = "git init -q && echo one > a.txt && git add . && git commit -qm first -m $RANDOM$RANDOM"
 
 
-@pytest.fixture(params=["bubblewrap", *(["podman"] if IMAGE else [])])
+@pytest.fixture(params=["bubblewrap", "podman"])
 def walled(request):
-    return Environment(sandbox=request.param, sandbox_image=IMAGE)
+    image = request.getfixturevalue("podman_image") if request.param == "podman" else None
+    return Environment(sandbox=request.param, sandbox_image=image)
 
 
 @pytest.fixture
@@ -168,7 +168,11 @@ def test_a_project_inside_a_granted_folder_stays_hidden(server, tmp_path, monkey
 
 def test_a_time_out_leaves_no_process(server, walled):
     marker, command = sleeper()
-    record = play(server, command, environment=replace(walled, limits=Limits(max_seconds=3 if IMAGE else 1)))
+    record = play(
+        server,
+        command,
+        environment=replace(walled, limits=Limits(max_seconds=3 if walled.sandbox_image else 1)),
+    )
     assert record.stop_reason == "max_seconds"
     assert eventually(lambda: not running(marker))
 

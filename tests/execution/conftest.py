@@ -1,0 +1,48 @@
+import re
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+PROGRAMS = ("bash", "sh", "cat", "env", "ln", "sleep", "touch")
+# Podman's defaults ask for more open files than some hosts allow, and crun cannot use hybrid cgroups.
+CONTAINERS_CONF = '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\n'
+WITH_RUNC = '[engine]\nruntime = "runc"\n'
+
+
+def write_root_file_system(target):
+    programs = [shutil.which(name) for name in PROGRAMS]
+    linked = subprocess.run(["ldd", *programs], capture_output=True, encoding="utf-8").stdout
+    with tarfile.open(target, "w", dereference=True) as archive:
+        for name, path in zip(PROGRAMS, programs, strict=True):
+            for folder in ("bin", "usr/bin"):
+                archive.add(path, f"{folder}/{name}")
+        for library in set(re.findall(r"(/\S+) \(0x", linked)):
+            archive.add(library)
+
+
+@pytest.fixture(scope="session")
+def podman_image(tmp_path_factory):
+    """An image of a few of this machine's programs, in a storage of its own."""
+    if not shutil.which("podman"):
+        pytest.skip("Podman is not installed")
+    folder, image = tmp_path_factory.mktemp("podman"), "localhost/few-programs"
+    storage = f'[storage]\ndriver = "vfs"\ngraphroot = "{folder}/graph"\nrunroot = "{folder}/run"\n'
+    settings = {
+        "CONTAINERS_STORAGE_CONF": storage,
+        "CONTAINERS_CONF": CONTAINERS_CONF + (WITH_RUNC if shutil.which("runc") else ""),
+    }
+    write_root_file_system(folder / "root.tar")
+    with pytest.MonkeyPatch.context() as patch:
+        for variable, text in settings.items():
+            (folder / variable).write_text(text, encoding="utf-8")
+            patch.setenv(variable, str(folder / variable))
+        for words in (
+            ["import", folder / "root.tar", image],
+            ["run", "--rm", "--network=none", image, "env"],
+        ):
+            finished = subprocess.run(["podman", *words], capture_output=True, encoding="utf-8")
+            if finished.returncode:
+                pytest.skip(f"Podman does not start here: {finished.stderr}")
+        yield image
