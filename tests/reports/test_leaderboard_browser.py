@@ -136,11 +136,11 @@ def test_a_long_list_is_sorted_whole_and_shown_in_parts(page, site):
     rows = many_rows(120)
     page.goto(publish(site, rows) + "?sort=delta&order=ascending")
     assert names(page)[0] == min(rows, key=lambda row: row.delta).slug
-    expect(page.locator("#count")).to_have_text("50 of 120 shown")
+    expect(page.locator("#count")).to_have_text("25 of 120 shown")
     page.click("#more")
     expect(page.locator(".entry")).to_have_count(120)
     page.get_by_role("button", name="Delta").click()
-    assert (names(page)[0], len(names(page))) == (max(rows, key=lambda row: row.delta).slug, 50)
+    assert (names(page)[0], len(names(page))) == (max(rows, key=lambda row: row.delta).slug, 25)
 
 
 def test_an_empty_leaderboard_and_a_mistyped_address_still_open(page, site, address):

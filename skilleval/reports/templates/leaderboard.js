@@ -1,7 +1,6 @@
 // Every number arrives formatted and placed. This script only filters, orders and fills templates.
 const { skills, models, figures, verdicts, flagMeanings } = JSON.parse(document.getElementById("skills").textContent);
-const PAGE_SIZE = 50;
-const FILTERS = ["q", "verdict", "category", "model", "flag", "evidence"];
+const PAGE_SIZE = 25;
 const ASCENDING_FIRST = ["rank", "skill", "verdict", "overhead"];
 
 const find = (selector) => document.querySelector(selector);
@@ -20,18 +19,25 @@ for (const skill of skills) {
 }
 
 const modelIndex = () => models.indexOf(state.get("model"));
-const readingOf = (skill) => (modelIndex() < 0 ? skill.overall : skill.models[modelIndex()]);
+const readingOf = (skill, model = modelIndex()) => (model < 0 ? skill.overall : skill.models[model]);
 
-function matches(skill) {
-  const wanted = (name, ...values) => !state.get(name) || values.includes(state.get(name));
-  const text = [skill.slug, skill.name, skill.shown.description, skill.category, ...skill.flags].join(" ").toLowerCase();
-  return (
-    (state.get("q") ?? "").toLowerCase().split(/\s+/).every((word) => text.includes(word)) &&
-    wanted("verdict", skill.rank && readingOf(skill)?.shown.verdict) &&
-    wanted("evidence", skill.rank && readingOf(skill)?.shown.evidence) &&
-    wanted("category", skill.category) &&
-    wanted("flag", ...skill.flags) &&
-    wanted("model", ...models.filter((_, index) => skill.models[index]))
+const FACETS = {
+  verdict: (skill) => [skill.rank && readingOf(skill)?.shown.verdict],
+  evidence: (skill) => [skill.rank && readingOf(skill)?.shown.evidence],
+  category: (skill) => [skill.category],
+  flag: (skill) => skill.flags,
+  model: (skill) => models.filter((_, index) => skill.models[index]),
+};
+const FILTERS = ["q", ...Object.keys(FACETS)];
+const textOf = (skill) => [skill.slug, skill.name, skill.shown.description, skill.category, ...skill.flags].join(" ").toLowerCase();
+
+function matchingSkills() {
+  const words = state.get("q")?.toLowerCase().match(/\S+/g) ?? [];
+  const chosen = Object.keys(FACETS).filter((name) => state.get(name));
+  return skills.filter(
+    (skill) =>
+      words.every((word) => textOf(skill).includes(word)) &&
+      chosen.every((name) => FACETS[name](skill).includes(state.get(name))),
   );
 }
 
@@ -41,9 +47,9 @@ function sorting() {
   return { key, order };
 }
 
-function sortValue(skill, key) {
+function sortValue(skill, key, model) {
   if (key.startsWith("model-")) return skill.models[key.slice("model-".length)]?.delta;
-  const { score, delta, overhead, shown } = readingOf(skill);
+  const { score, delta, overhead, shown } = readingOf(skill, model);
   const verdict = verdicts.indexOf(shown.verdict);
   return { rank: skill.rank, skill: skill.slug, trigger: skill.trigger, score, verdict, delta, overhead }[key];
 }
@@ -56,7 +62,8 @@ function ordered(ranked) {
     if (a == null || b == null) return (a == null) - (b == null);
     return sign * (key === "skill" ? alphabet.compare(a, b) : a - b);
   };
-  const valued = ranked.map((skill) => ({ skill, value: sortValue(skill, key) }));
+  const model = modelIndex();
+  const valued = ranked.map((skill) => ({ skill, value: sortValue(skill, key, model) }));
   const families = new Map();
   for (const { skill } of valued.sort((a, b) => compare(a.value, b.value))) {
     families.set(skill.slug, [...(families.get(skill.slug) ?? []), skill]);
@@ -144,10 +151,13 @@ function replaceRows(table, families, rowsOf) {
   table.append(...groups);
 }
 
+// Drawing is what takes time, so a long list comes in parts. A short remainder is not worth a click.
+const firstPart = (list, limit) => (list.length <= 2 * limit ? list : list.slice(0, limit));
+
 function showRanked(ranked) {
   const isHeatMap = state.get("view") === "models";
   const families = ordered(ranked);
-  const page = families.slice(0, limits.ranked);
+  const page = firstPart(families, limits.ranked);
   replaceRows(find("#ranking"), isHeatMap ? [] : page, rankingRows);
   replaceRows(find("#heat-map table"), isHeatMap ? page : [], heatRows);
   find("#ranking").hidden = find("#ranking-legend").hidden = isHeatMap;
@@ -158,17 +168,17 @@ function showRanked(ranked) {
 }
 
 function showUnranked(unranked) {
-  const page = unranked.slice(0, limits.unranked);
+  const page = firstPart(unranked, limits.unranked);
   replaceRows(find("#unranked table"), [page], (skill) => [filled("unranked-row", skill)]);
   find("#unranked").hidden = unranked.length === 0;
   find("#more-unranked").hidden = page.length === unranked.length;
 }
 
-function show() {
+function show({ withUnranked = true } = {}) {
   const { key, order } = sorting();
-  const matching = skills.filter(matches);
+  const matching = matchingSkills();
   showRanked(matching.filter((skill) => skill.rank));
-  showUnranked(matching.filter((skill) => !skill.rank));
+  if (withUnranked) showUnranked(matching.filter((skill) => !skill.rank));
   for (const field of findAll(".filters [name]")) field.value = state.get(field.name) ?? "";
   for (const button of findAll(".tally button")) button.ariaPressed = button.value === state.get("evidence");
   for (const button of findAll("[data-sort]")) button.parentNode.ariaSort = button.dataset.sort === key ? order : null;
@@ -188,7 +198,7 @@ function remember(values) {
 function change(values) {
   remember(values);
   limits.ranked = limits.unranked = PAGE_SIZE;
-  show();
+  show({ withUnranked: FILTERS.some((name) => name in values) });
 }
 
 function sortBy(key) {
@@ -197,7 +207,7 @@ function sortBy(key) {
 }
 
 function showMore(list) {
-  limits[list] *= 3;
+  limits[list] *= 4;
   show();
 }
 
