@@ -70,7 +70,7 @@ def lessons_on_strategies(evidence: Sequence[SkillEvidence]) -> list[Lesson]:
         worked = 2 * sum(by_slug.values()) >= len(by_slug)
         slugs = tuple(slug for slug, succeeded in by_slug.items() if succeeded == worked)
         advice = f"For a skill diagnosed as {cause}, {strategy} {'works' if worked else 'tends to fail'}."
-        figures = f"confirmed on {sum(by_slug.values())} of {len(by_slug)} skills"
+        figures = f"it succeeded on {sum(by_slug.values())} of {len(by_slug)} skills"
         lessons.append(Lesson(advice, figures, slugs, len(by_slug)))
     return _best_supported_first(lessons)
 

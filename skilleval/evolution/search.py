@@ -15,6 +15,7 @@ from skilleval.evolution.edits import Refusal, apply_edits
 from skilleval.evolution.layers import Layer
 from skilleval.evolution.proposals import Proposer
 from skilleval.evolution.refusals import Honesty, is_cut
+from skilleval.evolution.sections import sections_of
 from skilleval.evolution.strategies import ABLATION, Strategy, choose, strategy_name
 from skilleval.evolution.trial import DoesNotFit
 from skilleval.project.settings import ImproveSettings
@@ -112,6 +113,8 @@ class Search:
         candidate, edits = cutter(self.best)
         step = self._blank_step(strategy.name, f"It needs no model. Its record: {strategy.record}.", edits)
         if not edits:
+            if len(sections_of(self.best.body)) < 2:
+                return replace(step, reason="the body is a single section, which cannot go")
             return replace(step, reason="no section can go without a loss on the train cases")
         return self._try(step, candidate)
 
