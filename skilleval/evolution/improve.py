@@ -21,6 +21,8 @@ from skilleval.project.tokens import estimate_tokens
 from skilleval.skills.skill import Skill
 
 _MAY_BE_CUT_WHOLESALE = ("reference-manual", "library-as-skill")
+# A candidate that gains this much, though unconfirmed, is a reason not to retire the skill yet.
+_PROMISING_GAIN = 0.2
 _BAD_TRIGGER = Diagnosis("bad-trigger", "it loads for the wrong requests, or not for the right ones")
 
 
@@ -153,6 +155,7 @@ class _Attempt:
             what = "Cutting sections has failed on this skill before."
         if self.assignment.improver is None:
             what += ' An "improvement_model" in evals/models.json could do more than cut.'
-        if self.assignment.benchmark.evidence in ("helps", None):
+        promising = any(found.held_out.delta >= _PROMISING_GAIN for found in record.confirmations)
+        if promising or self.assignment.benchmark.evidence in ("helps", None):
             return replace(record, outcome="attempted", summary=what)
         return replace(record, outcome="retire", summary=f"{what} Nothing shows that it helps: retire it.")

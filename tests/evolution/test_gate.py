@@ -141,6 +141,14 @@ def test_where_repeats_are_copies_all_cases_decide_if_the_held_out_ones_agree():
     assert attempt(None, unvarying, PADDED, force=True)[0].confirmations[0].result == "saving"
 
 
+def test_a_gain_that_too_few_cases_cannot_confirm_is_no_reason_to_retire():
+    models = SimulatedModels(
+        unvarying, in_turn(Failure("unreadable", "no cases"), adding("Say apple birch."))
+    )
+    found = improve(make_assignment(WEAK, suite_of(4), models, settings=ONE_ROUND))
+    assert (found.outcome, "more cases would narrow it" in found.summary) == ("attempted", True)
+
+
 def test_the_search_ends_at_full_marks():
     models = SimulatedModels(unvarying, in_turn(GOOD))
     assert len(improve(make_assignment(WEAK, SUITE, models)).steps) == len(models.prompts) == 1

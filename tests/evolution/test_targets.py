@@ -216,6 +216,14 @@ def test_batch_closes_the_loop_and_then_rests(project, models):
     assert "contains assertions fail in both arms" in method
 
 
+def test_a_second_batch_writes_nothing_where_the_only_skill_needs_no_improving(project):
+    project.add_skill("notes", RULES, cases=cases_of())
+    project.build("batch")
+    assert project.doit("info", "improve:notes").code == 0
+    before = project.snapshot()
+    assert (project.build("batch"), project.snapshot()) == ([], before)
+
+
 def test_ablate_and_brief_change_nothing(project):
     project.add_skill("notes", f"## Rules\n\nSay apple birch.\n\n{padding('Ink')}", cases=cases_of())
     original = project.text("skills/notes/SKILL.md")

@@ -45,7 +45,8 @@ def _brief_file(outline: Outline) -> Path:
 
 def _is_alone(session: Session, stage: str) -> bool:
     """Whether one skill was asked for, so that having nothing to do for it is worth saying."""
-    return sum(rule.stage == stage for rule in session.passes[-1].selected or ()) <= 1
+    in_batch = len(session.passes) > 1
+    return not in_batch and sum(rule.stage == stage for rule in session.passes[-1].selected or ()) <= 1
 
 
 def _not_measured(session: Session, stage: str, benchmark: Benchmark | None) -> Done:
