@@ -34,6 +34,8 @@ def anchors_of(page):
 
 def model(request):
     """Does well on the example skills only when told something."""
+    if request.text.startswith("Improve an agent skill"):
+        return {"strategy": "add-a-rule", "edits": [{"op": "add", "new": "Be brief.", "reason": "Too long."}]}
     if "load_skill" in request.tools:
         return call("load_skill", name="branch-names")
     return "fix/login-crash-memory-leak-footer-links" if "branch name" in request.said_by("system") else "No."

@@ -1,5 +1,7 @@
 """The ways into doit: from a `dodo.py`, and from Python."""
 
+import atexit
+import gc
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,12 @@ from skilleval.project.options import parse_options
 from skilleval.project.paths import Project
 from skilleval.project.settings import read_settings
 
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
+
 
 def load_project() -> tuple[dict[str, Any], Callable[[], Iterator[Any]]]:
     """doit's configuration and task creator for the project in the current folder."""
+    _collect_less_often()
     project = Project(Path())
     try:
         # doit can return a named variable, but has no public way to list those given.
@@ -48,6 +53,12 @@ def run_pass(session: Session, targets: Sequence[str]) -> int:
         if outer:
             raise
         return int(stop.code or 0)
+
+
+def _collect_less_often() -> None:
+    """Tasks and imports live until the exit, so searching them for cycles only takes time."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
 
 
 def _configuration(current: Pass) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, NoReturn
 
@@ -32,6 +33,14 @@ def lock_project(project: Project) -> FileLock:
         warn("Waiting for another build of this project to end.")
         lock.acquire()
     return lock
+
+
+def _prepare_for_cards() -> None:
+    """Loading pandas and the templates takes a second, which waiting for the first replies can hide."""
+    from skilleval.reports.rendering import compile_ahead
+
+    import_module("skilleval.build.benchmarking")
+    compile_ahead("card", "report")
 
 
 class Supervisor:
@@ -89,6 +98,8 @@ class Supervisor:
         if self._progress:
             self._progress.expected += sum(len(skill.items) for skill in plan)
         start_lookahead(self._session, plan)
+        if plan and any(rule.stage == "card" for rule in rules):
+            _prepare_for_cards()
 
     def abort(self, message: str, code: ExitCode = ExitCode.INCOMPLETE) -> NoReturn:
         self._session.dispatcher.stop()

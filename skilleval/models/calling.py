@@ -24,11 +24,14 @@ def load_completion() -> Callable[..., Any]:
 @cache
 def _prepare() -> Callable[..., Any]:
     litellm = load_litellm()
+    from litellm._service_logger import ServiceLogging
     from litellm.litellm_core_utils.litellm_logging import Logging
     from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
     # Made once here. Left to litellm, every thread of the first wave reads the certificates.
     litellm.client_session = _ClientPerThread(get_ssl_configuration())
+    # It starts an event loop after every call, to report timings that nothing here listens to.
+    ServiceLogging.service_success_hook = lambda *_, **__: None
     # The wrappers add a cache, retries, pricing and callbacks, all of which skilleval does itself.
     bare = inspect.unwrap(litellm.completion)
 

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from skilleval.reports import escaping, formatting
 
 if TYPE_CHECKING:
-    from jinja2 import Environment
+    from jinja2 import Environment, Template
 
 
 def _as_markup(escape: Callable[..., str]) -> Callable[..., Markup]:
@@ -45,4 +45,14 @@ def _environment(markdown: bool) -> "Environment":
 
 def render(template: str, /, **values: object) -> str:
     """Fill a file of `templates/`. One named `*.md.j2` is Markdown; any other is HTML or XML."""
-    return _environment(template.endswith(".md.j2")).get_template(template).render(values)
+    return _compiled(template).render(values)
+
+
+def compile_ahead(*prefixes: str) -> None:
+    for name in _environment(False).list_templates(extensions=["j2"]):
+        if name.startswith(prefixes):
+            _compiled(name)
+
+
+def _compiled(name: str) -> "Template":
+    return _environment(name.endswith(".md.j2")).get_template(name)
