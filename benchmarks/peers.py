@@ -14,7 +14,7 @@ from pathlib import Path
 
 from benchmarks.harness import DOIT, CountingServer, make_registry, report, timed
 
-RUNS, SLOTS, LATENCY, TRIES = 400, 32, 0.2, 3
+RUNS, SLOTS, LATENCY, TRIES = 400, 32, 0.2, 5
 PROMPTS = [f"Question {number}?" for number in range(RUNS)]
 INSPECT_TASK = f"""
 from inspect_ai import Task, task

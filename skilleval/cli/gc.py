@@ -7,6 +7,7 @@ from skilleval.build.closing import dollars
 from skilleval.build.references import current_references, recorded_references
 from skilleval.build.session import Session
 from skilleval.build.supervision import lock_project
+from skilleval.evolution.journal import Journal
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.options import Options
 from skilleval.project.paths import Project
@@ -46,10 +47,17 @@ def _collect(session: Session, iterations_kept: int | None, delete: bool) -> Non
     if not delete:
         say("`skilleval gc --delete` removes them.")
         return
-    if unreadable := [slug for slug, outline in session.registry.items() if not outline.facts.readable]:
-        raise UserError(
-            f"{unreadable[0]} is invalid, so its results cannot be told apart; mend or remove it first"
-        )
+    _refuse_if_unsure(session)
     for key in unused:
         store.path(key).unlink()
     say("Removed them.")
+
+
+def _refuse_if_unsure(session: Session) -> None:
+    for slug, outline in session.registry.items():
+        if not outline.facts.readable:
+            raise UserError(
+                f"{slug} is invalid, so its results cannot be told apart; mend or remove it first"
+            )
+        if not outline.workspace.benchmark.is_file() and Journal(session.project.store, slug).attempts():
+            raise UserError(f"only a build can tell which runs improved {slug}; run `doit offline=1` first")

@@ -32,6 +32,8 @@ def _prepare() -> Callable[..., Any]:
     litellm.client_session = _ClientPerThread(get_ssl_configuration())
     # It starts an event loop after every call, to report timings that nothing here listens to.
     ServiceLogging.service_success_hook = lambda *_, **__: None
+    # It imports litellm's proxy server, to look up file ids that skilleval never sends.
+    litellm.main.update_messages_with_model_file_ids = lambda messages, **_: messages
     # The wrappers add a cache, retries, pricing and callbacks, all of which skilleval does itself.
     bare = inspect.unwrap(litellm.completion)
 

@@ -106,6 +106,16 @@ def test_the_store_alone_brings_everything_back(improved):
     assert (improved.text(REWRITE), improved.text(LOG)) == beside
 
 
+def test_gc_spares_the_runs_behind_an_improved_row(improved):
+    row = improved.rows("improved")
+    shutil.rmtree(improved.root / "workspaces/notes")
+    assert improved.skilleval("gc", "--delete").code == 2
+    improved.build("offline=1")
+    assert improved.skilleval("gc", "--delete").code == 0
+    shutil.rmtree(improved.root / "workspaces/notes")
+    assert (improved.build(), improved.rows("improved")) == ([], row)
+
+
 def test_the_improved_row_is_shown_only_while_it_is_true(improved):
     row, original = improved.rows("improved"), improved.text(SKILL)
 
