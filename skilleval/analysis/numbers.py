@@ -23,10 +23,17 @@ def signed(delta: float, places: int = 2) -> str:
     return f"{delta:+,.{places}f}" if round(delta, places) else f"{0:.{places}f}"
 
 
+def span(interval: Interval) -> str:
+    """Evidence turns on which side of 0 a bound lies, so a bound near it gets more places."""
+    return " to ".join(signed(bound, 2 if abs(bound) >= 0.005 else 4) for bound in interval)
+
+
 def with_interval(delta: float, interval: Interval) -> str:
-    # The verdict turns on which side of 0 a bound lies, so rounding must not hide that.
-    low, high = (signed(bound, 2 if abs(bound) >= 0.005 else 4) for bound in interval)
-    return f"{signed(delta)}, 95% interval {low} to {high}"
+    return f"{signed(delta)}, 95% interval {span(interval)}"
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
 
 
 def counted(number: int, noun: str, plural: str = "") -> str:

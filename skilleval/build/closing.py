@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from skilleval.analysis.benchmark import Row
-from skilleval.analysis.numbers import counted, signed
+from skilleval.analysis.numbers import counted, dollars, signed, span
 from skilleval.build.rules import Rule
 from skilleval.build.session import Session
 from skilleval.project.errors import ExitCode, UserError
@@ -59,7 +59,7 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
 def _findings(row: Row) -> list[str]:
     if row.status != "complete" or row.delta is None or row.interval is None:
         return ["-", row.status, "-", "-"]
-    delta = f"{signed(row.delta)} ({signed(row.interval[0])} to {signed(row.interval[1])})"
+    delta = f"{signed(row.delta)} ({span(row.interval)})"
     return [f"{row.score:.1f}", row.verdict or "", delta, row.evidence or ""]
 
 
@@ -68,20 +68,16 @@ def job_counts(counts: Counter[JobKind]) -> str:
     return ", ".join(counted(counts[kind], name) for kind, name in _JOB_NAMES.items() if counts[kind])
 
 
-def dollars(amount: float) -> str:
-    return f"${amount:.4f}" if 0 < amount < 0.1 else f"${amount:,.2f}"
-
-
 def spending(session: Session) -> str:
     tally, budget = session.dispatcher.tally, session.dispatcher.budget
     made = f"Made {job_counts(tally.done)}." if tally.done else "No result was bought."
     spent = f"Spent {dollars(budget.spent_usd)}"
     if budget.unpriced_calls:
-        spent += f", besides {budget.unpriced_calls} calls of unknown price"
-    if not (tally.done or tally.failed or tally.reused):
+        spent += f", besides {counted(budget.unpriced_calls, 'call')} of unknown price"
+    if not (tally.done or tally.failed or tally.reused or budget.spent_usd):
         return "No model was called. Spent $0.00."
     failed = f" Failed: {job_counts(tally.failed)}." if tally.failed else ""
-    saved = f"the store saved {dollars(tally.saved_usd)} by reusing {tally.reused.total()} results"
+    saved = f"the store saved {dollars(tally.saved_usd)} by reusing {counted(tally.reused.total(), 'result')}"
     return f"{made}{failed} {spent}; {saved}."
 
 

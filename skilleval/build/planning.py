@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
-from skilleval.build.closing import dollars
+from skilleval.analysis.numbers import dollars
 from skilleval.build.outlines import Outline
 from skilleval.build.passes import Pass
 from skilleval.build.rules import Rule

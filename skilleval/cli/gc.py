@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skilleval.build.closing import dollars
+from skilleval.analysis.numbers import dollars
 from skilleval.build.references import current_references, recorded_references
 from skilleval.build.session import Session
 from skilleval.build.supervision import lock_project

@@ -21,10 +21,7 @@ def signed(delta: float | None, places: int = 2) -> str:
 
 
 def span(interval: tuple[float, float] | None) -> str:
-    """Evidence turns on which side of 0 a bound lies, so a bound near it gets more places."""
-    if interval is None:
-        return UNKNOWN
-    return " to ".join(signed(bound, 2 if abs(bound) >= 0.005 else 4) for bound in interval)
+    return UNKNOWN if interval is None else numbers.span(interval)
 
 
 def percent_span(interval: tuple[float, float] | None) -> str:
@@ -44,7 +41,7 @@ def seconds(duration: float | None) -> str:
 
 
 def dollars(amount: float | None) -> str:
-    return UNKNOWN if amount is None else f"${amount:,.{4 if 0 < amount < 0.1 else 2}f}"
+    return UNKNOWN if amount is None else numbers.dollars(amount)
 
 
 def sentence(text: str) -> str:

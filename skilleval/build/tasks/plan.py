@@ -5,7 +5,8 @@ from functools import partial
 
 from msgspec import Struct
 
-from skilleval.build.closing import dollars, job_counts
+from skilleval.analysis.numbers import dollars
+from skilleval.build.closing import job_counts
 from skilleval.build.rules import Done, Rule
 from skilleval.build.session import Session
 from skilleval.project.records import FORMAT, write_record
