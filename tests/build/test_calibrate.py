@@ -127,5 +127,5 @@ def test_a_mistake_in_a_label_is_named_with_its_place(project):
     project.write("workspaces/alpha/iteration-1/feedback.json", {"labels": [label]})
     finished = project.doit("calibrate")
     assert finished.code == 2
-    assert "iteration-1/feedback.json, labels[0].passed: 'yes' is not of type 'boolean'" in finished.output
+    assert "iteration-1/feedback.json, labels[0].passed: give true or false" in finished.output
     assert "delete" not in finished.output and "nothing to calibrate" not in finished.output
