@@ -22,6 +22,7 @@ _JUDGE_BACKLOG_IN_SLOTS = 8
 
 
 def start_lookahead(session: Session, plans: Sequence[SkillPlan]) -> None:
+    session.dispatcher.expect(item.model for plan in plans for item in plan.listed)
     if session.options.screen:
         session.screening = True
         _feed(session, plans)

@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -67,6 +67,9 @@ class Dispatcher:
 
     def account(self, priority: int = 0, offline: bool = False) -> Account:
         return Account(self, priority, offline)
+
+    def expect(self, models: Iterable[ModelSettings]) -> None:
+        self._queue.expect(models)
 
     def backlog(self, model: ModelSettings) -> int:
         return self._queue.backlog(model)

@@ -2,9 +2,10 @@
 
 import heapq
 import itertools
+import math
 import threading
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from skilleval.project.settings import ModelSettings
@@ -29,9 +30,15 @@ class JobQueue:
         self._lanes: dict[str, Lane] = {}
         self._waiting: defaultdict[Lane, list[Ticket]] = defaultdict(list)
         self._running: Counter[Lane] = Counter()
+        self._expected: Counter[str] = Counter()
         self._numbers = itertools.count()
         self._changed = threading.Condition()
         self._closed = False
+
+    def expect(self, models: Iterable[ModelSettings]) -> None:
+        """One for each job that is still to be put. A slot is kept free for such a model."""
+        with self._changed:
+            self._expected.update(model.name for model in models)
 
     def put(self, job: Job, keys: Sequence[str], priority: int) -> None:
         with self._changed:
@@ -39,15 +46,14 @@ class JobQueue:
                 self._lanes[job.model.name] = Lane(job.model, self._concurrency)
             lane = self._lanes[job.model.name]
             heapq.heappush(self._waiting[lane], Ticket(priority, next(self._numbers), job, keys, lane))
+            self._expected -= Counter([job.model.name])
             self._changed.notify()
 
     def take(self) -> Ticket | None:
         """Block until a job may start. None once the queue is closed."""
         with self._changed:
             while not self._closed:
-                open_lanes = [
-                    lane for lane, line in self._waiting.items() if line and self._running[lane] < lane.width
-                ]
+                open_lanes = [lane for lane, line in self._waiting.items() if line and self._has_slot(lane)]
                 # A paused model gets one slot at most: its jobs would only hold slots that others can use.
                 ready = [
                     lane for lane in open_lanes if not (self._running[lane] and lane.pace.seconds_left())
@@ -59,6 +65,14 @@ class JobQueue:
                     return heapq.heappop(self._waiting[lane])
                 self._changed.wait(min((lane.pace.seconds_left() for lane in open_lanes), default=None))
             return None
+
+    def _has_slot(self, lane: Lane) -> bool:
+        if not self._running[lane]:
+            return True
+        busy = {name for name, each in self._lanes.items() if self._running[each]}
+        # At most a quarter, since the others' jobs may be a long way off.
+        kept_free = min(len(self._expected.keys() - busy), math.ceil(self._concurrency / 4))
+        return self._running[lane] < lane.width and self._running.total() + kept_free < self._concurrency
 
     def finish(self, ticket: Ticket) -> None:
         with self._changed:
