@@ -35,7 +35,8 @@ def strengths(benchmark: Benchmark) -> Iterator[str]:
         against(arm, found) for arm, found in benchmark.contrasts.items() if found.evidence == "helps"
     )
     if "saves-tokens" in benchmark.flags and benchmark.token_ratio is not None:
-        yield f"It uses {1 - benchmark.token_ratio:.0%} fewer tokens than the baseline."
+        saving = 1 - benchmark.token_ratio
+        yield f"It uses {saving:.0%} fewer tokens than the baseline (an input token counts a fifth)."
     if (accuracy := benchmark.trigger_accuracy) is not None and accuracy >= GOOD_TRIGGERING:
         yield f"Its description gets {accuracy:.0%} of the trigger queries right."
 

@@ -90,7 +90,10 @@ def _for_an_unproven_skill(benchmark: Benchmark) -> str:
     if helped := models_where(benchmark, "helps"):
         return f"Install it for {listed(helped)} only. Over all models no gain was shown."
     if "saves-tokens" in benchmark.flags:
-        return "Install it for the tokens that it saves, if the loss that the interval allows is acceptable."
+        return (
+            "Install it for the tokens that it saves (an input token counts a fifth), "
+            "if the loss that the interval allows is acceptable."
+        )
     if "high-overhead" in benchmark.flags:
         return (
             "Do not install it as it stands: it more than doubles the tokens or the time, for no gain shown."

@@ -6,6 +6,7 @@ from dataclasses import replace as replace_fields
 from msgspec.structs import replace
 
 from skilleval.analysis.improvement import Confirmation, Diagnosis, Improvement
+from skilleval.analysis.score import WORTHWHILE_DELTA
 from skilleval.evolution.ablate import cut_idle_sections
 from skilleval.evolution.activation import Activation
 from skilleval.evolution.assignment import Assignment
@@ -156,6 +157,10 @@ class _Attempt:
         if self.assignment.improver is None:
             what += ' An "improvement_model" in evals/models.json could do more than cut.'
         promising = any(found.held_out.delta >= _PROMISING_GAIN for found in record.confirmations)
-        if promising or self.assignment.benchmark.evidence in ("helps", None):
+        benchmark = self.assignment.benchmark
+        if promising or benchmark.evidence in ("helps", None) or "saves-tokens" in benchmark.flags:
             return replace(record, outcome="attempted", summary=what)
-        return replace(record, outcome="retire", summary=f"{what} Nothing shows that it helps: retire it.")
+        advice = "retire it"
+        if benchmark.interval and benchmark.interval[1] >= WORTHWHILE_DELTA:
+            advice += f", or add cases, as these leave room for a gain of {benchmark.interval[1]:.2f}"
+        return replace(record, outcome="retire", summary=f"{what} Nothing shows that it helps: {advice}.")

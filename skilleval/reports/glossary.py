@@ -18,7 +18,7 @@ FLAG_MEANINGS = {
     "reference-manual": "It mostly explains a subject, and gives few instructions.",
     "library-as-skill": "It is mostly code, and gives few instructions.",
     "high-overhead": "It more than doubles tokens or time, for little or no gain.",
-    "saves-tokens": "Runs with it use at least a fifth fewer tokens.",
+    "saves-tokens": "Runs with it use at least 20% fewer tokens (an input token counts a fifth).",
     "improvement-attempted": "A rewrite was tried, and none passed the held-out gate.",
 }
 

@@ -1,5 +1,7 @@
 """What the held-out gate lets through, and what it refuses."""
 
+import dataclasses
+
 import pytest
 from msgspec.structs import replace
 
@@ -223,6 +225,18 @@ def test_a_shorter_skill_that_does_not_help_is_to_be_retired():
     found, _ = attempt(None, lambda spec: reply_to(spec.prompt, "Say dune." * (spec.repeat % 2)), PADDED)
     assert (found.outcome, found.confirmations[0].result) == ("retire", "refused")
     assert "does not help" in found.summary
+
+
+def test_advice_to_retire_says_what_the_cases_leave_open_and_spares_a_saving():
+    def failed(**changes):
+        models = SimulatedModels(obedient, None)
+        assignment = make_assignment(WEAK, SUITE, models, settings=ONE_ROUND)
+        benchmark = replace(assignment.benchmark, evidence="inconclusive", **changes)
+        return improve(dataclasses.replace(assignment, benchmark=benchmark))
+
+    assert failed(interval=(-0.05, 0.05)).summary.endswith("retire it.")
+    assert failed(interval=(-0.3, 0.3)).summary.endswith("these leave room for a gain of 0.30.")
+    assert failed(interval=(-0.3, 0.3), flags=("saves-tokens",)).outcome == "attempted"
 
 
 def test_a_cut_that_costs_held_out_cases_is_refused():
