@@ -11,15 +11,13 @@ from skilleval.build.session import Session
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.files import write_file
 from skilleval.project.options import parse_options
-from skilleval.project.paths import Project, safe_name
+from skilleval.project.paths import RESULTS_FOLDER, Project, enclosing_project, safe_name
 from skilleval.project.records import read_record
 from skilleval.project.settings import LOCAL_MODEL, Settings, read_settings
 from skilleval.project.terminal import say
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.reader import read_skill
 from skilleval.skills.registry import list_skills
-
-RESULTS_FOLDER = Path(".skilleval")
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -43,7 +41,7 @@ def run(arguments: Namespace) -> int:
     folder = arguments.skill.parent if arguments.skill.is_file() else arguments.skill
     read_skill(folder)
     options = parse_options(_variables(arguments))
-    project = Project(arguments.out or (Path() if Project(Path()).exists() else RESULTS_FOLDER))
+    project = Project(arguments.out) if arguments.out else enclosing_project() or Project(RESULTS_FOLDER)
     if not project.root.exists():
         write_file(project.root / ".gitignore", "*\n")
     settings = read_settings(project) if project.exists() else Settings(execution_models=(LOCAL_MODEL,))
@@ -54,7 +52,7 @@ def run(arguments: Namespace) -> int:
         listed.append(entry)
     session = Session(project, _with_models(settings, arguments), options, listed)
     code = run_pass(session, [f"card:{entry.slug}" if project.exists() else "leaderboard"])
-    if project.report(entry.slug).is_file():
+    if code != ExitCode.INVALID and project.report(entry.slug).is_file():
         say(f"Report: {project.report(entry.slug)}")
     return code or _verdict_code(read_record(project.workspace(entry.slug).benchmark, Row))
 

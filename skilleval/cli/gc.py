@@ -10,7 +10,7 @@ from skilleval.build.supervision import lock_project
 from skilleval.evolution.journal import Journal
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.options import Options
-from skilleval.project.paths import Project
+from skilleval.project.paths import Project, enclosing_project
 from skilleval.project.settings import read_settings
 from skilleval.project.terminal import say
 
@@ -23,7 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> ExitCode:
     if arguments.keep is not None and arguments.keep < 1:
         raise UserError(f"--keep {arguments.keep}: give a whole number from 1")
-    project = Project(Path())
+    project = enclosing_project() or Project(Path())
     session = Session(project, read_settings(project), Options(offline=True))
     lock = lock_project(project)
     try:
@@ -41,11 +41,14 @@ def _collect(session: Session, iterations_kept: int | None, delete: bool) -> Non
         say(f"All {len(stored)} stored results are in use.")
         return
     megabytes = sum(store.path(key).stat().st_size for key in unused) / 1e6
-    cost = sum(entry.cost_usd or 0.0 for key in unused if (entry := store.get(key)))
-    size = f"{megabytes:.1f} MB, bought for {dollars(cost)}"
+    costs = [entry.cost_usd for key in unused if (entry := store.get(key))]
+    size = f"{megabytes:.1f} MB, bought for {dollars(sum(filter(None, costs)))}"
+    if None in costs:
+        size += f" besides {costs.count(None)} of unknown price"
     say(f"Nothing refers to {len(unused)} of {len(stored)} stored results: {size}.")
     if not delete:
-        say("`skilleval gc --delete` removes them.")
+        keep = f" --keep {iterations_kept}" if iterations_kept else ""
+        say(f"`skilleval gc{keep} --delete` removes them.")
         return
     _refuse_if_unsure(session)
     for key in unused:

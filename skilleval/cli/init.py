@@ -4,14 +4,16 @@ import json
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from skilleval.analysis.numbers import counted
 from skilleval.evolution.knowledge import starter_files
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
-from skilleval.project.paths import GENERATED_FOLDERS
+from skilleval.project.paths import GENERATED_FOLDERS, RESULTS_FOLDER, Project
 from skilleval.project.records import FORMAT
 from skilleval.project.settings import LOCAL_MODEL
 from skilleval.project.terminal import say
 from skilleval.reports.ci_workflow import github_workflow, install_source
+from skilleval.store.entries import Store
 
 DODO = '''\
 """`doit` evaluates this project's skills. `doit list` shows the other targets."""
@@ -45,10 +47,20 @@ def run(arguments: Namespace) -> ExitCode:
             write_file(arguments.folder / name, text)
             say(f"wrote  {name}")
     _ignore_results(arguments.folder / ".gitignore")
+    _take_over_results(Project(arguments.folder / RESULTS_FOLDER), Project(arguments.folder))
     if arguments.github and not install_source():
         say(f"Set SKILLEVAL_SOURCE in {_WORKFLOW} to where pip can get skilleval. It is not on PyPI.")
     say("Each folder with a SKILL.md is a skill. `doit plan` prices a build, and `doit` runs it.")
     return ExitCode.PASSED
+
+
+def _take_over_results(loose: Project, project: Project) -> None:
+    """What `skilleval eval` bought here before must not be bought again."""
+    old, new = Store(loose.store), Store(project.store)
+    if keys := set(old.keys()) - set(new.keys()):
+        for key in keys:
+            write_file(new.path(key), old.path(key).read_bytes())
+        say(f"copied {counted(len(keys), 'stored result')} from {RESULTS_FOLDER}")
 
 
 def _ignore_results(path: Path) -> None:

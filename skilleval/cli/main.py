@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from skilleval import __version__
-from skilleval.project.errors import ExitCode, UserError
+from skilleval.project.errors import ExitCode, UserError, did_you_mean
 from skilleval.project.terminal import warn
 
 # Each module has `configure(parser)` and `run(arguments) -> ExitCode`, and is imported only when chosen.
@@ -21,11 +21,12 @@ COMMANDS = {
     "schema": ("schema", "print the JSON Schema of one of skilleval's files"),
     "gc": ("gc", "show or remove stored results that nothing refers to"),
 }
+_BUILDING = "A project is built with `doit`; `doit list` shows its targets, such as plan and gate."
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
-    parser = argparse.ArgumentParser(prog="skilleval", description="Make for agent skills.")
+    parser = argparse.ArgumentParser(prog="skilleval", description="Make for agent skills.", epilog=_BUILDING)
     parser.add_argument("--version", action="version", version=f"skilleval {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, (module_name, summary) in COMMANDS.items():
@@ -34,6 +35,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             module = import_module(f"skilleval.cli.{module_name}")
             module.configure(command)
             command.set_defaults(run=module.run)
+    if words and not (words[0] in COMMANDS or words[0].startswith("-")):
+        parser.error(f'no command "{words[0]}"{did_you_mean(words[0], COMMANDS)}\n{_BUILDING}')
     arguments, rest = parser.parse_known_args(words)
     # argparse takes positional words in one run, and people write variables after the flags.
     if rest and not (hasattr(arguments, "variables") and not any(word.startswith("-") for word in rest)):

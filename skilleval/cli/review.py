@@ -5,9 +5,8 @@ import webbrowser
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from skilleval.cli.evaluate import RESULTS_FOLDER
 from skilleval.project.errors import ExitCode, UserError, did_you_mean
-from skilleval.project.paths import Project, Workspace
+from skilleval.project.paths import RESULTS_FOLDER, Project, Workspace, enclosing_project
 from skilleval.project.terminal import say
 from skilleval.reports.formatting import sentence
 from skilleval.reports.inputs import load_report_inputs
@@ -17,7 +16,7 @@ from skilleval.reports.review_server import ReviewServer
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("slug", metavar="SLUG", help="a skill that has been evaluated")
     parser.add_argument(
-        "--project", type=Path, metavar="DIR", help=f"default: this folder, or else {RESULTS_FOLDER}"
+        "--project", type=Path, metavar="DIR", help=f"default: this project, or else {RESULTS_FOLDER}"
     )
     parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: any free one)")
     parser.add_argument("--blind", action="store_true", help="start with the arms hidden")
@@ -25,8 +24,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> ExitCode:
-    evaluated_alone = RESULTS_FOLDER.is_dir() and not Project(Path()).exists()
-    project = Project(arguments.project or (RESULTS_FOLDER if evaluated_alone else Path()))
+    usual = enclosing_project() or Project(RESULTS_FOLDER if RESULTS_FOLDER.is_dir() else Path())
+    project = Project(arguments.project) if arguments.project else usual
     workspace = _workspace_of(project, arguments.slug)
     benchmark = load_report_inputs(workspace).benchmark
     if not any(run.output_hash for run in benchmark.runs):

@@ -9,6 +9,8 @@ from msgspec import Struct
 from skilleval.project.files import digest_bytes
 
 GENERATED_FOLDERS = ("workspaces", "skill-cards", "leaderboard")
+RESULTS_FOLDER = Path(".skilleval")
+"""Where `skilleval eval` keeps results outside a project."""
 IMPROVED_SKILL = "SKILL-improved.md"
 IMPROVEMENT_LOG = "IMPROVEMENT-LOG.md"
 _LONGEST_NAME = 60
@@ -149,3 +151,9 @@ class Project(Struct, frozen=True):
 
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()
+
+
+def enclosing_project() -> Project | None:
+    """The project that the current folder is in."""
+    roots = (Path(*[".."] * depth) for depth in range(len(Path.cwd().parts)))
+    return next(filter(Project.exists, map(Project, roots)), None)

@@ -199,7 +199,8 @@ def test_gc_shows_then_removes_only_what_nothing_refers_to(project):
     project.add_skill("alpha", f"{RULE} Edited.")
     project.build()
     assert "All 18 stored results are in use" in project.skilleval("gc").output
-    assert "refers to 6 of 18" in project.skilleval("gc", "--keep", 1).output
+    shown = project.skilleval("gc", "--keep", 1).output
+    assert "refers to 6 of 18" in shown and "`skilleval gc --keep 1 --delete`" in shown
     shutil.rmtree(project.root / "workspaces/alpha")
     assert "refers to 6 of 18" in project.skilleval("gc", "--delete").output
     assert "All 12 stored" in project.skilleval("gc").output
