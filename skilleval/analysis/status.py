@@ -15,7 +15,7 @@ _CURES = {
     "budget": "Raise the budget and build again; what was paid for is kept.",
     "missing": "Build where the model can be called, without offline=1.",
     "context": "Shorten the skill or the case's input, or use a model with a larger context.",
-    "unreachable": "Check the model's api_base and that its server is up, then build again.",
+    "unreachable": "Build again once the model can be reached.",
 }
 
 

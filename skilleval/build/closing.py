@@ -8,12 +8,14 @@ from skilleval.analysis.benchmark import Row
 from skilleval.analysis.numbers import counted, dollars, signed, span
 from skilleval.build.rules import Rule
 from skilleval.build.session import Session
+from skilleval.preflight.report import Preflight
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.records import read_record
 from skilleval.project.terminal import say, warn
 from skilleval.scheduling.jobs import JobKind
 
 _MOST_ROWS = 20
+_MOST_UNREAD = 3
 _SUMMED_UP_BY_BENCHMARK = ("preflight", "design", "execute", "grade")
 _JOB_NAMES: dict[JobKind, str] = {
     "run": "run",
@@ -54,6 +56,10 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
     for row in rows:
         if row.cause and f"benchmark:{row.slug}" not in session.problems:
             say(f"{row.slug}: {row.cause}")
+        with suppress(OSError, UserError):
+            preflight = read_record(session.project.workspace(row.slug).preflight, Preflight)
+            for unread in preflight.unread[:_MOST_UNREAD]:
+                warn(f"warning: {row.slug}: {unread}")
 
 
 def _findings(row: Row) -> list[str]:

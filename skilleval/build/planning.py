@@ -41,6 +41,8 @@ class SkillPlan:
     """Likely to follow: judging of runs not yet made, and the runs of cases not yet designed."""
     possible: list[Item] = field(default_factory=list)
     """Further repeats, should the verdict stay open."""
+    unavailable: list[tuple[str, JobKind]] = field(default_factory=list)
+    """As in `ListingScheduler`."""
     usd: float = 0.0
     """For what is listed and foreseen, as far as prices are known."""
     priced: bool = True
@@ -79,7 +81,7 @@ class _Planner:
             self._reasons[model.name] = why_unavailable(model)
         return self._reasons[model.name]
 
-    def list_purchases(self, rules: Iterable[Rule], listed: set[str] | None = None) -> list[Item]:
+    def list_purchases(self, rules: Iterable[Rule], listed: set[str] | None = None) -> ListingScheduler:
         keys = self._listed if listed is None else listed
         scheduler = ListingScheduler(self._session.dispatcher.store, self._why_unavailable, keys)
         for rule in rules:
@@ -91,10 +93,11 @@ class _Planner:
         for item in scheduler.stored:
             if item.cost_usd and len(sample := self._usage[item.kind, item.model.name]) < 500:
                 sample.append(item)
-        return scheduler.missing
+        return scheduler
 
     def plan(self, outline: Outline, reason: str, rules: list[Rule]) -> SkillPlan:
-        plan = SkillPlan(outline, reason, rules, self.list_purchases(rules))
+        listing = self.list_purchases(rules)
+        plan = SkillPlan(outline, reason, rules, listing.missing, unavailable=listing.unavailable)
         subject = self._session.subject(outline.slug)
         stages = {rule.stage for rule in rules}
         if outline.facts.needs_cases and plan.listed:
@@ -103,17 +106,22 @@ class _Planner:
         judged = [any(assertion.judged for assertion in case.assertions) for case in subject.cases] or [True]
         if "grade" in stages and (judge := self._judge(subject)):
             count = round(len(runs) * sum(judged) / len(judged))
-            plan.foreseen += [Item("judge", judge, _TYPICAL_JUDGING)] * count
+            if unavailable := self._why_unavailable(judge):
+                plan.unavailable += [(unavailable, "judge")] * count
+            else:
+                plan.foreseen += [Item("judge", judge, _TYPICAL_JUDGING)] * count
         if runs and len(subject.looks) > 1:
             one_look = [item for item in plan.items if item.kind in ("run", "judge")]
             plan.possible = one_look * (-(-subject.looks[-1] // subject.looks[0]) - 1)
         return plan
 
     def _judge(self, subject: Subject) -> ModelSettings | None:
-        judges = (self._session.judge_of(subject.outline), self._session.settings.stand_in())
-        available = (judge for judge in judges if judge and not self._why_unavailable(judge))
+        """The first that is available, or else the first."""
         needed = any(a.judged for case in subject.cases for a in case.assertions) or not subject.cases
-        return next(available, None) if needed and self._session.options.judge else None
+        if not (needed and self._session.options.judge):
+            return None
+        judges = filter(None, (self._session.judge_of(subject.outline), self._session.settings.stand_in()))
+        return min(judges, key=lambda judge: bool(self._why_unavailable(judge)), default=None)
 
     def _after_design(self, subject: Subject, stages: set[str]) -> list[Item]:
         run = Estimate(estimate_tokens(subject.skill.body) // 2 + 500, _TYPICAL_ANSWER_TOKENS)
@@ -167,7 +175,7 @@ def make_plan(current: Pass, rules: Sequence[Rule]) -> list[SkillPlan]:
             plans.append(planner.plan(outline, str(reasons[stale[-1].name]), stale))
         else:
             fresh.append(own)
-    plans = [plan for plan in plans if plan.items]
+    plans = [plan for plan in plans if plan.items or plan.unavailable]
     if planner.lacks_usage(plans):
         for own in fresh[:_SKILLS_SAMPLED_FOR_USAGE]:
             planner.list_purchases(own, set())
@@ -196,5 +204,6 @@ def refusal(session: Session, plans: Sequence[SkillPlan]) -> str | None:
             return (
                 f"the price of {model.name} is unknown, so a budget cannot be kept; set its "
                 "input_usd_per_mtok and output_usd_per_mtok under model_settings in evals/models.json"
+                f"{'' if session.project.exists() else ', which `skilleval init` writes'}"
             )
     return None

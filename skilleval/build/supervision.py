@@ -92,7 +92,7 @@ class Supervisor:
         from skilleval.build.lookahead import start_lookahead
         from skilleval.build.planning import make_plan, refusal
 
-        plan = make_plan(current, rules)
+        plan = [skill for skill in make_plan(current, rules) if skill.items]
         if reason := refusal(self._session, plan):
             self.abort(reason, ExitCode.INVALID)
         if self._progress:

@@ -90,7 +90,7 @@ def judge_skill(
     outcome = _worst([check.outcome for check in checks])
     if outcome == "passed" and baseline.outcome == "skipped":
         outcome = "skipped"
-    notes = tuple(_notes(benchmark, edit))
+    notes = (*preflight.unread, *_notes(benchmark, edit, outcome))
     return SkillGate(benchmark.row(), outcome, checks, against_old, edit.removed_assertions, notes)
 
 
@@ -191,7 +191,7 @@ def _score_checks(benchmark: Benchmark, least: float | None) -> Iterator[GateChe
         yield GateCheck("min-score", "failed" if benchmark.score < least else "passed", message)
 
 
-def _notes(benchmark: Benchmark, edit: Edit) -> Iterator[str]:
+def _notes(benchmark: Benchmark, edit: Edit, outcome: Outcome) -> Iterator[str]:
     if benchmark.status == "complete":
         yield from _left_out(benchmark)
         if benchmark.evidence != "hurts" and (hurt := models_where(benchmark, "hurts")):
@@ -205,7 +205,9 @@ def _notes(benchmark: Benchmark, edit: Edit) -> Iterator[str]:
         yield "The base ref has no readable skill in this folder, so there is no old version to compare with."
     if edit.same_runs:
         yield "To a run the skill is the same as the old version, so the two were not compared."
-    elif found.evidence == "inconclusive" and found.interval and found.interval[0] < -WORTHWHILE_DELTA:
+    elif outcome == "failed" or found.evidence != "inconclusive":
+        return
+    elif found.interval and found.interval[0] < -WORTHWHILE_DELTA:
         yield (
             f"The suite is too small to tell: a drop of up to {-found.interval[0]:.2f} in the pass rate "
             "could have gone unseen. More cases narrow that."

@@ -57,7 +57,7 @@ def grade_samples(skill_name: str, suite: Suite, folder: Path) -> CheckReport:
 def _grade_case(case: Case, folder: Path) -> list[CheckResult]:
     name = _sample_name(case.id)
     record = _read_sample(folder, name)
-    missing = Verdict(False, f"No sample: save this case's output as {name}.md.")
+    missing = Verdict(False, f"No sample: save this case's output as {name}.md in {folder}.")
     results = []
     for assertion in case.assertions:
         verdict = _grade(assertion, Attempt(case, record)) if record else missing

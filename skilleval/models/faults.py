@@ -9,6 +9,7 @@ from email.utils import parsedate_to_datetime
 import httpx
 from msgspec import Struct
 
+from skilleval.models.credentials import missing_variable
 from skilleval.models.retries import TransientError
 from skilleval.project.secrets import redact
 from skilleval.project.settings import ModelSettings
@@ -92,6 +93,8 @@ class Fault:
         if status in _TIMED_OUT or self._caused_by(httpx.TimeoutException):
             return TransientError(f"{name}: timed out; its timeout_seconds may be too low", "timeout")
         said = f"HTTP {status}: {self.words}" if status else self.words
+        if status == 401 and not self._settings.api_key_env and (unset := missing_variable(self._settings)):
+            return JobError("unavailable", f"{name}: its server wants a key; set {unset} ({said})")
         for lasting in _LASTING:
             if status in lasting.statuses or (
                 self._is_about_the_request and re.search(lasting.sign, self._text)

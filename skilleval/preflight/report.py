@@ -51,3 +51,9 @@ class Preflight(Struct, frozen=True):
     invalid: str | None = None
     """Why the skill or its suite could not be read."""
     format: int = FORMAT
+
+    @property
+    def unread(self) -> list[str]:
+        """Checks and cases that were written but are not read, which a score alone would hide."""
+        lost = (finding for finding in self.findings if finding.rule in ("unknown-key", "misplaced-cases"))
+        return [f"{finding.file}: {finding.message}" for finding in lost]

@@ -16,6 +16,7 @@ from skilleval.suites.suite import Case, Suite
 _FEWEST_RANKED_CASES = 3
 _COPIED_WORDS = 8
 _READ_OF_A_PROMPT = 5000
+_SUITE_FILE = re.compile(r"(^(evals?|evaluations?)/[^/]+|(^|/)evals?)\.(json|ya?ml)$", re.IGNORECASE)
 _CASES_NAMED = 5
 _METHOD_FOLDERS = ("references/", "reference/", "scripts/")
 _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
@@ -63,6 +64,9 @@ def review_suite(skill: Skill, suite: Suite, lines: Sequence[Line]) -> Iterator[
         level, advice = _ADVICE[rule]
         yield Finding(level, rule, f'case "{found[0][0]}": {found[0][1]} {advice}{_others(found)}', file)
     yield from _review_coverage(suite, file)
+    if not (suite.cases or suite.skipped):
+        for path in filter(_SUITE_FILE.search, (shipped.path for shipped in skill.files)):
+            yield Finding("warning", "misplaced-cases", "this looks like cases; move it into evals/", path)
 
 
 def _others(found: Sequence[tuple[str, str]]) -> str:

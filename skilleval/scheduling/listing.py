@@ -26,6 +26,8 @@ class ListingScheduler:
     """Shared between skills, since the build pays once for a result that several need."""
     missing: list[Item] = field(default_factory=list)
     stored: list[Item] = field(default_factory=list)
+    unavailable: list[tuple[str, JobKind]] = field(default_factory=list)
+    """The jobs that would be skipped, each with why its model is unavailable."""
 
     def stored_only(self) -> "ListingScheduler":
         return replace(self, listed=set(), missing=[], why_unavailable=lambda _: None)
@@ -40,7 +42,9 @@ class ListingScheduler:
             self.stored.append(Item(job.kind, job.model, job.estimate(), sum(costs)))
         elif reason := self.why_unavailable(job.model):
             failure = Failure("unavailable", reason)
+            if not absent <= self.listed:
+                self.unavailable.append((reason, job.kind))
         elif not absent <= self.listed:
-            self.listed |= absent
             self.missing.append(Item(job.kind, job.model, job.estimate()))
+        self.listed |= absent
         return [resolved(bytes(entry.value) if entry else failure) for entry in entries]

@@ -6,7 +6,7 @@ import time
 
 import pytest
 
-from tests.support.project import MODEL, RULE, ScriptedProject, make_cases, obedient
+from tests.support.project import JUDGE, MODEL, RULE, ScriptedProject, make_cases, obedient
 from tests.support.server import Raw, completion, error
 
 SCORED = ("score", "delta", "interval", "evidence", "rank", "status")
@@ -221,3 +221,37 @@ def test_another_reporter_does_not_hide_unfinished_work(project):
     build = with_skills(project, "alpha").spawn("-r", "zero", "offline=1")
     build.communicate(timeout=60)
     assert build.returncode != 0
+
+
+def test_plan_names_what_a_missing_key_keeps_from_running(project):
+    with_skills(project, "alpha", "beta")
+    project.configure(model_settings={MODEL: {"api_key_env": "NO_SUCH_KEY"}})
+    output = project.doit("plan").output
+    assert f"24 runs cannot be made. {MODEL}: no key; set NO_SUCH_KEY" in output
+    assert "Nothing to buy" not in output
+    project.configure(model_settings={JUDGE: {"api_key_env": "NO_SUCH_KEY"}})
+    project.configure(default_execution_model=JUDGE)
+    project.build("plan")
+    plan = project.json("workspaces/plan.json")
+    assert (plan["runs"], plan["judge_calls"]) == (24, 0)
+    assert plan["unavailable"] == [f"24 judge calls cannot be made. {JUDGE}: no key; set NO_SUCH_KEY"]
+
+
+def test_checks_under_a_misspelt_key_are_named_beside_the_score_and_in_the_gate(project):
+    project.add_skill("alpha", common_assertion=[{"type": "contains", "value": "Answer"}])
+    warning = '"common_assertion" holds a list that is not graded; did you mean "common_assertions"?'
+    assert warning in project.doit().output
+    assert warning in project.doit().output
+    project.build("gate")
+    assert warning in project.json("workspaces/gate.json")["skills"][0]["notes"][0]
+
+
+@pytest.mark.parametrize("path", ["eval/evals.json", "eval/cases.yaml", "tests/evals.json", "eval.json"])
+def test_cases_in_the_wrong_place_are_pointed_out(project, path):
+    project.configure(execution_models=["local/any"])
+    project.add_skill("alpha", cases=[])
+    project.write(f"skills/alpha/{path}", {"evals": make_cases("alpha")})
+    project.write("skills/alpha/assets/data.json", {})
+    output = project.doit().output
+    assert f"{path}: this looks like cases; move it into evals/" in output
+    assert "data.json" not in output

@@ -8,6 +8,7 @@ from skilleval.cli.init import DODO
 from skilleval.project.settings import LOCAL_MODEL
 from tests.conftest import MADE_UP_KEY
 from tests.support.project import MODEL, RULE, make_cases
+from tests.support.server import error
 
 
 def test_this_repositorys_dodo_is_the_one_that_init_writes():
@@ -86,3 +87,37 @@ def test_eval_in_a_project_shares_its_settings_cases_and_store(project):
     assert project.skilleval("eval", "skills/alpha").code == 0
     assert len(project.server.take()) == 12
     assert ["beta" in request.text for request in project.build()] == [True] * 12
+
+
+def test_eval_and_gc_find_the_project_from_a_folder_inside_it(project):
+    project.add_skill("alpha")
+    project.add_skill("beta")
+    project.build()
+    root, project.root = project.root, project.root / "skills/alpha"
+    assert (project.skilleval("eval", ".").code, project.server.take()) == (0, [])
+    assert not (project.root / ".skilleval").exists()
+    for slug in ("alpha", "beta"):
+        shutil.rmtree(root / "workspaces" / slug)
+    assert "All 24 stored results are in use" in project.skilleval("gc", "--delete").output
+    project.root = root
+    assert project.build() == []
+
+
+def test_init_takes_over_what_eval_bought(bare_skill, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", bare_skill.server.url)
+    assert bare_skill.skilleval("eval", "skills/alpha", "--model", MODEL, "judge=0").code == 0
+    assert "copied 18 stored results" in bare_skill.skilleval("init", "--model", MODEL).output
+    assert bare_skill.build("judge=0") == []
+
+
+@pytest.mark.parametrize(("word", "hint"), [("plan", "built with `doit`"), ("evl", 'did you mean "eval"?')])
+def test_an_unknown_command_gets_a_hint(project, word, hint):
+    finished = project.skilleval(word)
+    assert (finished.code, hint in finished.output) == (2, True)
+
+
+def test_a_server_that_wants_a_key_is_told_apart_from_a_wrong_key(bare_skill, monkeypatch):
+    bare_skill.server.script = lambda request: error(401)
+    assert "the key was refused" in evaluate(bare_skill, "skills/alpha").output
+    monkeypatch.delenv("OPENAI_API_KEY")
+    assert "its server wants a key; set OPENAI_API_KEY" in evaluate(bare_skill, "skills/alpha").output

@@ -73,8 +73,12 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        reply = self.server.answer(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, body))
+        length = int(self.headers["Content-Length"])
+        if len(sent := self.rfile.read(length)) < length:
+            # The client was killed as it sent.
+            return
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        reply = self.server.answer(Request(self.path, headers, json.loads(sent)))
         if reply.status is None:
             self.close_connection = True
             return

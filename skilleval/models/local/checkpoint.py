@@ -110,7 +110,7 @@ class Checkpoint:
         except (RepositoryNotFoundError, HFValidationError) as error:
             raise self.unavailable("no such folder, and no such public model on Hugging Face") from error
         except (LocalEntryNotFoundError, httpx.HTTPError) as error:
-            cure = "its first use needs the network"
+            cure = "check its name, and the network, which its first use needs"
             raise JobError("unreachable", f"local/{self._source}: could not be downloaded; {cure}") from error
 
 
