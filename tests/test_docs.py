@@ -11,6 +11,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.conftest import MADE_UP_KEY
+from tests.support.git import commit_all
 from tests.support.project import ScriptedProject
 from tests.support.server import call
 
@@ -49,9 +50,7 @@ def examples(tmp_path, server):
     project = ScriptedProject(root, server, repeats=3)
     project.write("run", '#!/bin/sh\nexec doit "$@"\n').chmod(0o755)
     shutil.copy(REPOSITORY / ".gitignore", root)
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Examples"]):
-        subprocess.run(["git", *words], cwd=root, check=True, capture_output=True)
+    commit_all(root)
     server.script = model
     return project
 

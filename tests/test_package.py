@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import MADE_UP_KEY
+from tests.support.git import commit_all
 from tests.support.project import MODEL, ScriptedProject
 
 REPOSITORY = Path(__file__).parents[1]
@@ -36,9 +37,7 @@ def as_wheel(source):
 
 
 def as_git_url(source):
-    author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    for words in (["init"], ["add", "."], [*author, "commit", "-m", "Source"]):
-        run("git", *words, folder=source)
+    commit_all(source)
     return f"git+file://{source}"
 
 

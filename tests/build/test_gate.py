@@ -1,26 +1,19 @@
 import shutil
-import subprocess
 import threading
 from xml.etree import ElementTree
 
 import pytest
 
+from tests.support.git import commit_all, git
 from tests.support.project import RULE, ScriptedProject, make_cases, obedient
 from tests.support.server import error
 
 WORDS = ["ALDER", "BIRCH", "CEDAR", "ELDER"]
 
 
-def git(root, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    subprocess.run(["git", *identity, *map(str, arguments)], cwd=root, check=True, capture_output=True)
-
-
 def commit_as_main(project):
     project.write(".gitignore", "/workspaces/\n/skill-cards/\n/leaderboard/\n__pycache__/\n")
-    git(project.root, "init", "-b", "main")
-    git(project.root, "add", "-A")
-    git(project.root, "commit", "-m", "Add skills")
+    commit_all(project.root)
 
 
 def checks(project, slug):

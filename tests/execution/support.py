@@ -1,5 +1,6 @@
 """Running one case against a scripted model, with no scheduler."""
 
+import shutil
 import subprocess
 import time
 import uuid
@@ -77,6 +78,8 @@ def script_at(path, code):
 
 
 def running(marker):
+    if not shutil.which("ps"):
+        pytest.skip("ps is not installed")
     listed = subprocess.run(["ps", "-eo", "args"], capture_output=True, encoding="utf-8", check=True).stdout
     return [line for line in listed.splitlines() if line.startswith(marker)]
 

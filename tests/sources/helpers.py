@@ -1,11 +1,11 @@
 import io
 import json
 import stat
-import subprocess
 import zipfile
 
 from skilleval.skills.registry import list_skills
 from tests.preflight.helpers import skill_text
+from tests.support.git import commit_all
 
 SKILL = skill_text()
 
@@ -33,16 +33,8 @@ def zipped(files, links=None):
     return buffer.getvalue()
 
 
-def git(folder, *arguments):
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
-    return subprocess.check_output(["git", "-C", folder, *identity, *arguments], encoding="utf-8").strip()
-
-
 def commit(folder, files):
     for path, text in files.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(text, encoding="utf-8")
-    git(folder, "init", "--quiet", "--initial-branch=main")
-    git(folder, "add", "--all")
-    git(folder, "commit", "--quiet", "--message=change")
-    return git(folder, "rev-parse", "HEAD")
+    return commit_all(folder)

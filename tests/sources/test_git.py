@@ -5,7 +5,8 @@ import pytest
 
 from skilleval.skills.registry import list_skills
 from skilleval.skills.sources.lock import read_lock
-from tests.sources.helpers import commit, contents, git, register
+from tests.sources.helpers import commit, contents, register
+from tests.support.git import git
 
 
 @pytest.fixture

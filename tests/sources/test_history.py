@@ -6,7 +6,8 @@ from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
 from skilleval.skills.history import resolve_ref, skill_at
 from tests.preflight.helpers import skill_text
-from tests.sources.helpers import commit, git, register, zipped
+from tests.sources.helpers import commit, register, zipped
+from tests.support.git import git, needs_git
 
 
 def version(word):
@@ -63,6 +64,7 @@ def test_a_branch_may_be_known_only_on_the_remote(project):
         resolve_ref(project.root, "gone")
 
 
+@needs_git
 def test_outside_a_repository(project):
     with pytest.raises(UserError, match="commit the skill to git"):
         resolve_ref(project.root, "main")
