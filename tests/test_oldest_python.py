@@ -1,13 +1,18 @@
 """Faults of the oldest supported Python, which a newer one would hide."""
 
-import re
 from pathlib import Path
 
-POSSESSIVE_GROUP = re.compile(r"\)(?:[*+?]|\{[\d,]+\})\+")
+import regex
+
+POSSESSIVE_GROUP = regex.compile(r"(\((?:\\.|[^()\\\n]|(?1))*+\))(?:[*+?]|\{[\d,]+\})\+")
 
 
-def test_no_pattern_repeats_a_group_possessively():
-    """Before 3.11.5, as on Debian 12, `re` gets `(?:x)*+` wrong. `(?>(?:x)*)` means the same and works."""
-    sources = sorted((Path(__file__).parents[1] / "skilleval").rglob("*.py"))
-    assert sources
-    assert not [path for path in sources if POSSESSIVE_GROUP.search(path.read_text(encoding="utf-8"))]
+def test_a_group_that_repeats_possessively_is_atomic():
+    """Before 3.11.5, as on Debian 12, `re` gets `(?:x)*+` wrong, and `(?>x)*+` right."""
+    groups = [
+        group
+        for path in (Path(__file__).parents[1] / "skilleval").rglob("*.py")
+        for group in POSSESSIVE_GROUP.findall(path.read_text(encoding="utf-8"), overlapped=True)
+    ]
+    assert groups
+    assert [group for group in groups if not group.startswith("(?>")] == []

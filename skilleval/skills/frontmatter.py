@@ -11,7 +11,7 @@ from skilleval.project.errors import Finding
 from skilleval.project.plain_yaml import parse_yaml
 
 MAX_SKILL_BYTES = 2 * MEGABYTE
-_OPENING = re.compile(r"(?P<before>\s*+(?>(?:(?><!--.*?-->)\s*+)*))---[ \t]*\n", re.DOTALL)
+_OPENING = re.compile(r"(?P<before>\s*+(?><!--.*?-->\s*+)*+)---[ \t]*\n", re.DOTALL)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"^([\w-]+)[ \t]*:(?!//)", re.MULTILINE)
 _BLOCK_INDICATOR = re.compile(r"\A[|>][-+0-9]*[ \t]*\n")

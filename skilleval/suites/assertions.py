@@ -19,9 +19,9 @@ PROHIBITIONS = {
 }
 # These hold a sentence in some files and an identifier in others.
 _SOMETIMES_PROSE_KEYS = ("check", "name")
-_QUOTED = r"""(?:'(?>(?:[^']|(?<=\w)'(?=\w))+)'|"[^"]++")"""
+_QUOTED = r"""(?:'(?>[^']++|(?<=\w)'(?=\w))++'|"[^"]++")"""
 _SHORTHAND = {
-    kind: re.compile(rf"{verb}\s+{_QUOTED}(?>(?:\s+{joint}\s+{_QUOTED})*)\.?", re.IGNORECASE)
+    kind: re.compile(rf"{verb}\s+{_QUOTED}(?>\s+{joint}\s+{_QUOTED})*+\.?", re.IGNORECASE)
     for kind, verb, joint in (
         ("contains", "contains", r"and(?:\s+contains)?"),
         ("contains_any", "contains", r"or(?:\s+contains)?"),

@@ -1,8 +1,11 @@
+import tracemalloc
+
 import pytest
 
 from skilleval.project.errors import UserError
 from skilleval.project.files import File
 from skilleval.skills.skill import Skill
+from skilleval.suites.assertions import read_assertion
 from skilleval.suites.naming import names_the_skill
 from skilleval.suites.reader import parse_suite
 
@@ -121,3 +124,16 @@ PATHS = ("scripts/tally.py", "scripts/main.py", "references/rules.md", "assets/d
 def test_only_what_no_baseline_could_pass_names_the_skill(written, expected):
     skill = Skill("code-review", "", "", files=tuple(File(path, b"") for path in PATHS))
     assert names_the_skill(read(written)[0], skill) is expected
+
+
+@pytest.mark.parametrize(
+    "rest", ["x" * 500_000, "a'" * 250_000, "a'" + " or 'b'" * 70_000], ids=["long", "apostrophes", "terms"]
+)
+def test_a_long_sentence_takes_little_memory(rest):
+    tracemalloc.start()
+    try:
+        read_assertion(f"contains '{rest} and more", None)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 5 * len(rest)
