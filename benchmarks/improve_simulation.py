@@ -1,6 +1,6 @@
 """How often the improvement loop reports a gain, for edits of known worth.
 
-It drives `skilleval.evolution.improve` whole. Only the models are simulated.
+It drives `skilleval.improve.attempt` whole. Only the models are simulated.
 
     python -m benchmarks.improve_simulation [--trials 400] [--cases 10] [--copies]
 """
@@ -12,8 +12,8 @@ import re
 from itertools import count
 
 from skilleval.analysis.proportions import wilson
-from skilleval.evolution.held_out import split_cases
-from skilleval.evolution.improve import improve
+from skilleval.improve.attempt import improve
+from skilleval.improve.held_out import split_cases
 from skilleval.skills.reader import parse_skill
 from skilleval.suites.reader import parse_suite
 from tests.support.simulated import SimulatedModels, make_assignment

@@ -5,7 +5,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import Contrast, Evidence, Interval, Row
-from skilleval.analysis.triggers import TriggerReport
+from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.project.records import FORMAT
 
 Layer = Literal["activation", "execution"]

@@ -17,7 +17,7 @@ from skilleval.analysis.power import describe_power
 from skilleval.analysis.readiness import readiness
 from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.analysis.status import decide_status, unavailable_models
-from skilleval.analysis.triggers import TriggerReport
+from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.preflight.report import Preflight
 
 

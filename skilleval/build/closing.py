@@ -7,7 +7,7 @@ from contextlib import suppress
 from skilleval.analysis.benchmark import Row
 from skilleval.analysis.numbers import counted, dollars, signed, span
 from skilleval.build.rules import Rule
-from skilleval.build.session import Session
+from skilleval.pipeline.session import Session
 from skilleval.preflight.report import Preflight
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.records import read_record
@@ -26,8 +26,8 @@ _JOB_NAMES: dict[JobKind, str] = {
 
 
 def close_build(session: Session, selected: Sequence[Rule]) -> ExitCode:
-    slugs = [rule.outline.slug for rule in selected if rule.stage == "benchmark" and rule.outline]
-    carded = {rule.outline.slug for rule in selected if rule.stage == "card" and rule.outline}
+    slugs = [rule.indexed.slug for rule in selected if rule.stage == "benchmark" and rule.indexed]
+    carded = {rule.indexed.slug for rule in selected if rule.stage == "card" and rule.indexed}
     _print_table(session, slugs, carded)
     if any(rule.stage == "leaderboard" for rule in selected):
         say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")

@@ -2,10 +2,10 @@
 
 import shutil
 
-from skilleval.build.outlines import Outline
-from skilleval.build.session import Session
+from skilleval.pipeline.session import Session
+from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.files import digest_value
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 
 _PACING = ("concurrency", "requests_per_minute", "timeout_seconds")
 
@@ -15,7 +15,7 @@ def short_digest(value: object) -> str:
 
 
 def _program_version(model: ModelSettings) -> str:
-    from skilleval.execution.runs import executor_for
+    from skilleval.execution.run_job import executor_for
 
     return executor_for(model).version(model)
 
@@ -48,28 +48,28 @@ class Configs:
             )
         return self._models[model.name]
 
-    def entry(self, outline: Outline) -> dict[str, object]:
-        entry, grants = outline.entry, self._session.settings.grants.get(outline.slug)
+    def entry(self, indexed: IndexedSkill) -> dict[str, object]:
+        entry, grants = indexed.entry, self._session.settings.grants.get(indexed.slug)
         described = [
             entry.source,
             entry.designed_cases,
             entry.tier,
             entry.problem,
             grants,
-            outline.facts.readable,
+            indexed.facts.readable,
         ]
         return {"its registry entry or grants": short_digest(described)}
 
-    def runs(self, outline: Outline) -> dict[str, object]:
+    def runs(self, indexed: IndexedSkill) -> dict[str, object]:
         judge = (
-            self.model(self._session.judge_of(outline)) + self._fallback
+            self.model(self._session.judge_of(indexed)) + self._fallback
             if self._session.options.judge
             else None
         )
-        return {**self.entry(outline), **self._runs, "the judge": judge}
+        return {**self.entry(indexed), **self._runs, "the judge": judge}
 
-    def evaluation(self, outline: Outline) -> dict[str, object]:
+    def evaluation(self, indexed: IndexedSkill) -> dict[str, object]:
         """For a task that runs the skill on all its models."""
-        return self.runs(outline) | {
-            "the models": " ".join(map(self.model, self._session.models_of(outline)))
+        return self.runs(indexed) | {
+            "the models": " ".join(map(self.model, self._session.models_of(indexed)))
         }

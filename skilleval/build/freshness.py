@@ -8,8 +8,11 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
-from skilleval.build.rules import Done, Rule
-from skilleval.build.stamps import Stamps, engine_digest
+from doit.dependency import FileChangedChecker
+
+from skilleval.build.rules import Rule
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.file_digests import FileDigests, engine_digest
 
 
 @lru_cache(maxsize=4096)
@@ -24,8 +27,8 @@ def _has_program(name: str) -> bool:
 class Freshness:
     """A doit `uptodate` check. Its repr is what `doit info` prints."""
 
-    def __init__(self, rule: Rule, stamps: Stamps) -> None:
-        self._rule, self._stamps = rule, stamps
+    def __init__(self, rule: Rule, file_digests: FileDigests) -> None:
+        self._rule, self._file_digests = rule, file_digests
         self.reason: str | None = None
 
     def __call__(self, task: Any, values: Mapping[str, Any]) -> bool:
@@ -44,7 +47,7 @@ class Freshness:
             "finished": settled and not (done.problem or done.stale),
             "config": self._config(),
             "files": {
-                path: self._stamps.stamp(path) for path in map(str, (*self._rule.targets, *done.watch))
+                path: self._file_digests.stamp(path) for path in map(str, (*self._rule.targets, *done.watch))
             },
             "programs": {name: _has_program(name) for name in done.programs},
             "variables": {name: bool(os.environ.get(name)) for name in done.variables},
@@ -52,8 +55,8 @@ class Freshness:
 
     def _config(self) -> dict[str, object]:
         config = {"skilleval itself": engine_digest(), **(self._rule.config or {})}
-        for path in filterfalse(str.isprintable, self._rule.outline.sources if self._rule.outline else ()):
-            config[ascii(path)] = self._stamps.source(path)
+        for path in filterfalse(str.isprintable, self._rule.indexed.sources if self._rule.indexed else ()):
+            config[ascii(path)] = self._file_digests.source(path)
         return config
 
     def _why_stale(self, values: Mapping[str, Any]) -> str | None:
@@ -65,7 +68,9 @@ class Freshness:
         changed = (
             [] if config == saved else [key for key in config | saved if config.get(key) != saved.get(key)]
         )
-        changed += [path for path, stamp in values["files"].items() if self._stamps.has_changed(path, stamp)]
+        changed += [
+            path for path, stamp in values["files"].items() if self._file_digests.has_changed(path, stamp)
+        ]
         changed += [name for name, found in values["programs"].items() if _has_program(name) != found]
         changed += [
             name for name, found in values["variables"].items() if bool(os.environ.get(name)) != found
@@ -73,3 +78,19 @@ class Freshness:
         if changed:
             return f"{', '.join(changed)} changed"
         return None if values["finished"] else "the last build left it unfinished"
+
+
+def content_checker(digests: FileDigests) -> type:
+    """The class for doit's `check_file_uptodate`, whose own check misses an edit that keeps the mtime."""
+
+    class ContentChecker(FileChangedChecker):  # type: ignore[misc]
+        def info(self, file_path: str) -> None:
+            """Never raises, since one skill's missing file must not block the leaderboard."""
+
+        def check_modified(self, file_path: str, file_stat: None, state: Any) -> bool:
+            return digests.has_changed(file_path, state)
+
+        def get_state(self, dep: str, current_state: Any) -> str:
+            return digests.stamp(dep)
+
+    return ContentChecker

@@ -10,9 +10,10 @@ from doit import doit_cmd
 from doit.cmd_base import ModuleTaskLoader
 
 from skilleval.build.database import sound_database
+from skilleval.build.freshness import content_checker
 from skilleval.build.passes import Pass, refuse
 from skilleval.build.reporter import Reporter
-from skilleval.build.session import Session
+from skilleval.pipeline.session import Session
 from skilleval.project.errors import UserError
 from skilleval.project.options import parse_options
 from skilleval.project.paths import Project
@@ -66,7 +67,7 @@ def _configuration(current: Pass) -> dict[str, Any]:
         "default_tasks": ["leaderboard"],
         "backend": "sqlite3",
         "dep_file": str(sound_database(current.session.project)),
-        "check_file_uptodate": current.session.stamps.checker(),
+        "check_file_uptodate": content_checker(current.session.file_digests),
         "reporter": Reporter(current),
         "continue": True,
         "par_type": "thread",

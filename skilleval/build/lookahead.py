@@ -11,7 +11,7 @@ from functools import partial
 
 from skilleval.build.planning import SkillPlan
 from skilleval.build.rules import Rule
-from skilleval.build.session import Session
+from skilleval.pipeline.session import Session
 from skilleval.scheduling.jobs import Scheduler
 
 log = logging.getLogger(__name__)
@@ -59,7 +59,7 @@ def _feed(session: Session, plans: Sequence[SkillPlan]) -> None:
 def _has_room(session: Session, plan: SkillPlan) -> bool:
     """Whether one of its models would soon be idle. A slow model thus does not hold back a quick one."""
     backlog, slots = session.dispatcher.backlog, session.settings.concurrency
-    judge = session.judge_of(plan.outline)
+    judge = session.judge_of(plan.indexed)
     if judge and backlog(judge) >= _JUDGE_BACKLOG_IN_SLOTS * slots:
         return False
     return any(backlog(model) < slots for model in plan.first_models)
@@ -79,7 +79,7 @@ def _buy_skill(session: Session, plan: SkillPlan) -> None:
 
 def _buy(session: Session, rule: Rule, purchase: Callable[[Scheduler], object] | None) -> None:
     try:
-        if purchase and rule.outline:
-            purchase(session.account(rule.outline.slug))
+        if purchase and rule.indexed:
+            purchase(session.account(rule.indexed.slug))
     except Exception:
         log.info("%s could not be started early; the task itself will say why", rule.name, exc_info=True)

@@ -16,9 +16,10 @@ from doit.task import Task
 from skilleval.build.database import make_saving_optional
 from skilleval.build.freshness import Freshness
 from skilleval.build.references import record_references
-from skilleval.build.rules import Done, Rule
-from skilleval.build.session import Session
+from skilleval.build.rules import Rule
 from skilleval.build.supervision import Supervisor
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.session import Session
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.secrets import redact
 from skilleval.project.terminal import warn
@@ -75,22 +76,22 @@ class Pass:
         for stage, doc in docs.items():
             self.tasks[stage] = Task(stage, None, doc=doc, has_subtask=True, uptodate=[True])
         for rule in rules:
-            name, outline = rule.name, rule.outline
-            freshness = Freshness(rule, self.session.stamps)
+            name, indexed = rule.name, rule.indexed
+            freshness = Freshness(rule, self.session.file_digests)
             self.rules[name] = rule
             self.tasks[name] = Task(
                 name,
                 [partial(self._perform, rule, freshness)],
-                file_dep=[*rule.needs, *outline.named_sources] if outline else list(rule.needs),
+                file_dep=[*rule.needs, *indexed.named_sources] if indexed else list(rule.needs),
                 targets=list(rule.targets),
                 task_dep=list(rule.after),
                 uptodate=[freshness],
                 clean=True if rule.cleans else [],
-                subtask_of=rule.stage if outline else None,
-                doc=None if outline else docs[rule.stage],
+                subtask_of=rule.stage if indexed else None,
+                doc=None if indexed else docs[rule.stage],
                 io=_UNCAPTURED,
             )
-            if outline:
+            if indexed:
                 self.tasks[rule.stage].task_dep.append(name)
 
     def with_dependencies(self, names: Iterable[str]) -> list[Rule]:
@@ -122,7 +123,7 @@ class Pass:
         )
 
     def _perform(self, rule: Rule, freshness: Freshness) -> dict[str, Any] | TaskFailed:
-        session, slug = self.session, rule.outline.slug if rule.outline else None
+        session, slug = self.session, rule.indexed.slug if rule.indexed else None
         self.supervisor.start_work()
         if not session.passes:
             # Our reporter would have done both.
@@ -138,9 +139,9 @@ class Pass:
             done = self._failed(rule, error)
         finally:
             record_references(session, rule, account.keys)
-        if rule.outline:
+        if rule.indexed:
             # `design` may have added a source since the tasks were made.
-            self.tasks[rule.name].file_dep.update(rule.outline.named_sources)
+            self.tasks[rule.name].file_dep.update(rule.indexed.named_sources)
         session.problems.pop(rule.name, None)
         if done.problem:
             session.problems[rule.name] = (redact(done.problem), done.exit_code)

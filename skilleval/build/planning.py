@@ -7,17 +7,17 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from skilleval.analysis.numbers import dollars
-from skilleval.build.outlines import Outline
 from skilleval.build.passes import Pass
 from skilleval.build.rules import Rule
-from skilleval.build.session import Session
-from skilleval.build.subjects import Subject
 from skilleval.models.prices import price_of
 from skilleval.models.providers import why_unavailable
-from skilleval.project.settings import ModelSettings
+from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.session import Session
+from skilleval.pipeline.skill_index import IndexedSkill
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.tokens import estimate_tokens
+from skilleval.scheduling.dry_run import Item, ListingScheduler
 from skilleval.scheduling.jobs import Estimate, JobKind
-from skilleval.scheduling.listing import Item, ListingScheduler
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _SKILLS_SAMPLED_FOR_USAGE = 5
 
 @dataclass
 class SkillPlan:
-    outline: Outline
+    indexed: IndexedSkill
     reason: str
     rules: list[Rule]
     listed: list[Item] = field(default_factory=list)
@@ -95,41 +95,41 @@ class _Planner:
                 sample.append(item)
         return scheduler
 
-    def plan(self, outline: Outline, reason: str, rules: list[Rule]) -> SkillPlan:
+    def plan(self, indexed: IndexedSkill, reason: str, rules: list[Rule]) -> SkillPlan:
         listing = self.list_purchases(rules)
-        plan = SkillPlan(outline, reason, rules, listing.missing, unavailable=listing.unavailable)
-        subject = self._session.subject(outline.slug)
+        plan = SkillPlan(indexed, reason, rules, listing.missing, unavailable=listing.unavailable)
+        loaded = self._session.load(indexed.slug)
         stages = {rule.stage for rule in rules}
-        if outline.facts.needs_cases and plan.listed:
-            plan.foreseen = self._after_design(subject, stages)
+        if indexed.facts.needs_cases and plan.listed:
+            plan.foreseen = self._after_design(loaded, stages)
         runs = [item for item in plan.items if item.kind == "run"]
-        judged = [any(assertion.judged for assertion in case.assertions) for case in subject.cases] or [True]
-        if "grade" in stages and (judge := self._judge(subject)):
+        judged = [any(assertion.judged for assertion in case.assertions) for case in loaded.cases] or [True]
+        if "grade" in stages and (judge := self._judge(loaded)):
             count = round(len(runs) * sum(judged) / len(judged))
             if unavailable := self._why_unavailable(judge):
                 plan.unavailable += [(unavailable, "judge")] * count
             else:
                 plan.foreseen += [Item("judge", judge, _TYPICAL_JUDGING)] * count
-        if runs and len(subject.looks) > 1:
+        if runs and len(loaded.looks) > 1:
             one_look = [item for item in plan.items if item.kind in ("run", "judge")]
-            plan.possible = one_look * (-(-subject.looks[-1] // subject.looks[0]) - 1)
+            plan.possible = one_look * (-(-loaded.looks[-1] // loaded.looks[0]) - 1)
         return plan
 
-    def _judge(self, subject: Subject) -> ModelSettings | None:
+    def _judge(self, loaded: LoadedSkill) -> ModelSettings | None:
         """The first that is available, or else the first."""
-        needed = any(a.judged for case in subject.cases for a in case.assertions) or not subject.cases
+        needed = any(a.judged for case in loaded.cases for a in case.assertions) or not loaded.cases
         if not (needed and self._session.options.judge):
             return None
-        judges = filter(None, (self._session.judge_of(subject.outline), self._session.settings.stand_in()))
+        judges = filter(None, (self._session.judge_of(loaded.indexed), self._session.settings.stand_in()))
         return min(judges, key=lambda judge: bool(self._why_unavailable(judge)), default=None)
 
-    def _after_design(self, subject: Subject, stages: set[str]) -> list[Item]:
-        run = Estimate(estimate_tokens(subject.skill.body) // 2 + 500, _TYPICAL_ANSWER_TOKENS)
+    def _after_design(self, loaded: LoadedSkill, stages: set[str]) -> list[Item]:
+        run = Estimate(estimate_tokens(loaded.skill.body) // 2 + 500, _TYPICAL_ANSWER_TOKENS)
         cases = min(_TYPICAL_DESIGNED_CASES, self._session.options.max_cases or _TYPICAL_DESIGNED_CASES)
-        runs = cases * len(subject.arms) * subject.looks[0] * ("execute" in stages)
+        runs = cases * len(loaded.arms) * loaded.looks[0] * ("execute" in stages)
         queries = _TYPICAL_DESIGNED_QUERIES * self._session.settings.trigger_repeats * ("trigger" in stages)
         items = []
-        for model in (model for model in subject.models if not self._why_unavailable(model)):
+        for model in (model for model in loaded.models if not self._why_unavailable(model)):
             items += [Item("run", model, run)] * runs + [Item("trigger", model, _TYPICAL_TRIGGER)] * queries
         return items
 
@@ -163,16 +163,16 @@ def make_plan(current: Pass, rules: Sequence[Rule]) -> list[SkillPlan]:
     """One entry for each skill that needs a model call, in the order that they will be made."""
     by_slug: defaultdict[str, list[Rule]] = defaultdict(list)
     for rule in rules:
-        if rule.outline and rule.purchase:
-            by_slug[rule.outline.slug].append(rule)
+        if rule.indexed and rule.purchase:
+            by_slug[rule.indexed.slug].append(rule)
     planner, plans, fresh = _Planner(current.session), [], []
-    for outline in (outline for outline in current.session.outlines if outline.slug in by_slug):
-        own = by_slug[outline.slug]
+    for indexed in (indexed for indexed in current.session.skills if indexed.slug in by_slug):
+        own = by_slug[indexed.slug]
         # A stale pre-flight, such as after a credential is granted, can make any later task stale.
-        upstream = current.why_stale(f"preflight:{outline.slug}")
+        upstream = current.why_stale(f"preflight:{indexed.slug}")
         reasons = {rule.name: current.why_stale(rule.name) or upstream for rule in own}
         if stale := [rule for rule in own if reasons[rule.name]]:
-            plans.append(planner.plan(outline, str(reasons[stale[-1].name]), stale))
+            plans.append(planner.plan(indexed, str(reasons[stale[-1].name]), stale))
         else:
             fresh.append(own)
     plans = [plan for plan in plans if plan.items or plan.unavailable]

@@ -4,9 +4,9 @@ from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
-from skilleval.build.iterations import current_iteration
 from skilleval.build.rules import Rule
-from skilleval.build.session import Session
+from skilleval.pipeline.iterations import current_iteration
+from skilleval.pipeline.session import Session
 from skilleval.project.files import write_file
 from skilleval.project.paths import Project, Workspace
 
@@ -19,11 +19,11 @@ def record_references(session: Session, rule: Rule, keys: Set[str]) -> None:
     # On a full disk the action's own error says so, and must not be replaced by this one.
     with suppress(OSError):
         folder = session.project.workspaces
-        if rule.outline:
-            subject = session.subject(rule.outline.slug)
-            workspace = rule.outline.workspace
-            in_iteration = subject.suite.cases and rule.stage != "design"
-            folder = workspace.iteration(current_iteration(subject)) if in_iteration else workspace.folder
+        if rule.indexed:
+            loaded = session.load(rule.indexed.slug)
+            workspace = rule.indexed.workspace
+            in_iteration = loaded.suite.cases and rule.stage != "design"
+            folder = workspace.iteration(current_iteration(loaded)) if in_iteration else workspace.folder
         name = "-".join(filter(None, (rule.stage, rule.detail)))
         write_file(folder / _FOLDER / f"{name}.txt", "\n".join(sorted(keys)))
 
@@ -42,8 +42,8 @@ def current_references(session: Session) -> set[str]:
     from skilleval.build.tasks import preflight, runs, trigger
 
     asked: set[str] = set()
-    rules = [rule for module in (preflight, runs, trigger) for rule in module.rules(session) if rule.outline]
-    for rule in sorted(rules, key=lambda rule: rule.outline.position if rule.outline else 0):
+    rules = [rule for module in (preflight, runs, trigger) for rule in module.rules(session) if rule.indexed]
+    for rule in sorted(rules, key=lambda rule: rule.indexed.position if rule.indexed else 0):
         if rule.purchase:
             account = session.account()
             rule.purchase(account)

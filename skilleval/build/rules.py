@@ -4,31 +4,15 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from skilleval.build.outlines import Outline
-from skilleval.project.errors import ExitCode
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.scheduling.jobs import Scheduler
-
-
-@dataclass(frozen=True)
-class Done:
-    """How an action ended. A task with a problem still succeeds, so that it blocks no other."""
-
-    watch: Sequence[Path] = ()
-    """Outputs beyond the targets, and optional inputs, present or not. A change to one re-runs the task."""
-    programs: Sequence[str] = ()
-    variables: Sequence[str] = ()
-    """Programs and environment variables whose coming or going re-runs the task."""
-    problem: str | None = None
-    """Shown at the end. It keeps the task stale, and the build exits with `exit_code`."""
-    exit_code: ExitCode = ExitCode.INCOMPLETE
-    stale: bool = False
-    """Runs the task again next time although nothing is wrong."""
 
 
 @dataclass(slots=True)
 class Rule:
     stage: str
-    outline: Outline | None
+    indexed: IndexedSkill | None
     """The skill, whose source files become dependencies. None for a task of the whole project."""
     action: Callable[[Scheduler], Done]
     """Is handed this task's scheduler. It imports what it needs, so that loading the tasks stays quick."""
@@ -48,4 +32,4 @@ class Rule:
 
     @property
     def name(self) -> str:
-        return ":".join(filter(None, (self.stage, self.outline.slug if self.outline else "", self.detail)))
+        return ":".join(filter(None, (self.stage, self.indexed.slug if self.indexed else "", self.detail)))

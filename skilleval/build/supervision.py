@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, NoReturn
 from filelock import FileLock, Timeout
 
 from skilleval.build.rules import Rule
-from skilleval.build.session import Session
+from skilleval.pipeline.session import Session
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.paths import Project
 from skilleval.project.terminal import warn
@@ -39,7 +39,7 @@ def _prepare_for_cards() -> None:
     """Loading pandas and the templates takes a second, which waiting for the first replies can hide."""
     from skilleval.reports.rendering import compile_ahead
 
-    import_module("skilleval.build.benchmarking")
+    import_module("skilleval.pipeline.write_benchmark")
     compile_ahead("card", "report")
 
 
@@ -108,6 +108,6 @@ class Supervisor:
 
     def close(self) -> None:
         self._session.dispatcher.stop()
-        if processes := sys.modules.get("skilleval.execution.processes"):
+        if processes := sys.modules.get("skilleval.execution.sandbox.processes"):
             processes.stop_all()
         self._cleanup.close()

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Row
 from skilleval.build.launch import run_pass
-from skilleval.build.session import Session
+from skilleval.pipeline.session import Session
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.files import write_file
 from skilleval.project.options import parse_options

@@ -5,9 +5,9 @@ from pathlib import Path
 
 from skilleval.analysis.numbers import dollars
 from skilleval.build.references import current_references, recorded_references
-from skilleval.build.session import Session
 from skilleval.build.supervision import lock_project
-from skilleval.evolution.journal import Journal
+from skilleval.improve.journal import Journal
+from skilleval.pipeline.session import Session
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.options import Options
 from skilleval.project.paths import Project, enclosing_project
@@ -57,10 +57,10 @@ def _collect(session: Session, iterations_kept: int | None, delete: bool) -> Non
 
 
 def _refuse_if_unsure(session: Session) -> None:
-    for slug, outline in session.registry.items():
-        if not outline.facts.readable:
+    for slug, indexed in session.registry.items():
+        if not indexed.facts.readable:
             raise UserError(
                 f"{slug} is invalid, so its results cannot be told apart; mend or remove it first"
             )
-        if not outline.workspace.benchmark.is_file() and Journal(session.project.store, slug).attempts():
+        if not indexed.workspace.benchmark.is_file() and Journal(session.project.store, slug).attempts():
             raise UserError(f"only a build can tell which runs improved {slug}; run `doit offline=1` first")

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from skilleval.analysis.numbers import counted
-from skilleval.evolution.knowledge import starter_files
+from skilleval.knowledge.pages import starter_files
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
 from skilleval.project.paths import GENERATED_FOLDERS, RESULTS_FOLDER, Project

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from skilleval.project.errors import ExitCode
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.terminal import say
 
 # Each schema is made from the record that reads or writes the file, so the two cannot drift apart.
@@ -25,13 +25,13 @@ RECORDS = {
     "timing": "evaluation.run_folders:Timing",
     "grading": "evaluation.run_folders:Grading",
     "benchmark": "analysis.benchmark:Benchmark",
-    "trigger": "analysis.triggers:TriggerReport",
+    "trigger": "analysis.trigger_report:TriggerReport",
     "compare": "evaluation.compare:Comparison",
     "calibration": "evaluation.calibrate:Calibration",
     "gate": "evaluation.gate:GateReport",
     "ablation": "analysis.improvement:Ablation",
     "improvement": "analysis.improvement:Improvement",
-    "evidence": "evolution.evidence:SkillEvidence",
+    "evidence": "knowledge.evidence:SkillEvidence",
     "leaderboard": "reports.leaderboard:Leaderboard",
     "lint": "preflight.lint:LintReport",
     "check": "grading.samples:CheckReport",

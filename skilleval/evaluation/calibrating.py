@@ -14,10 +14,10 @@ from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.feedback import Label
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
 from skilleval.execution.records import RunRecord
-from skilleval.execution.runs import executor_for
+from skilleval.execution.run_job import executor_for
 from skilleval.grading.judge import submit_judging
 from skilleval.grading.verdicts import Attempt, Verdict
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Failure, result_of
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Assertion, Case

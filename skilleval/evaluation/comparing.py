@@ -17,12 +17,12 @@ from skilleval.analysis.status import unavailable_models
 from skilleval.evaluation.compare import Comparison, Pair
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
-from skilleval.execution.runs import executor_for
+from skilleval.execution.run_job import executor_for
 from skilleval.grading.transcript import cut, describe_attempt, file_text, share_out
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.asking import submit_ask
 from skilleval.models.providers import context_size
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.templates import render_prompt
 from skilleval.scheduling.jobs import Failure, Outcome, Scheduler, result_of
 from skilleval.skills.skill import Skill

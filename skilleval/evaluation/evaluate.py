@@ -11,9 +11,9 @@ from skilleval.analysis.runs import RunResult
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
 from skilleval.evaluation.run_grading import RunGrading
 from skilleval.execution.records import RunRecord, RunSpec
-from skilleval.execution.runs import run_job
+from skilleval.execution.run_job import run_job
 from skilleval.grading.verdicts import Attempt
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Failure, Outcome, result_of
 from skilleval.skills.skill import Skill
 from skilleval.suites.naming import names_the_skill

@@ -11,8 +11,8 @@ from skilleval.analysis.conclusions import models_where
 from skilleval.analysis.numbers import counted, listed, with_interval
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
 from skilleval.analysis.score import WORTHWHILE_DELTA
-from skilleval.analysis.triggers import TriggerReport
-from skilleval.evaluation.confirm import Confirmation
+from skilleval.analysis.trigger_report import TriggerReport
+from skilleval.evaluation.regression_check import Confirmation
 from skilleval.preflight.report import Preflight
 from skilleval.project.errors import Finding
 from skilleval.project.records import FORMAT

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from skilleval.analysis.runs import RunResult
 from skilleval.execution.records import Environment, RunRecord
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.skills.skill import Skill
 

@@ -9,9 +9,9 @@ from skilleval.evaluation.arms import paired_arms
 from skilleval.evaluation.harness import Harness
 from skilleval.evaluation.run_grading import RunGrading
 from skilleval.execution.records import RunRecord
-from skilleval.execution.runs import run_job
+from skilleval.execution.run_job import run_job
 from skilleval.grading.verdicts import Attempt
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import result_of
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case

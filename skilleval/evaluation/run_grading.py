@@ -10,7 +10,7 @@ from skilleval.evaluation.harness import Harness
 from skilleval.grading.allowances import grade_with_allowances
 from skilleval.grading.judge import submit_judging
 from skilleval.grading.verdicts import Attempt, Verdict
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Failure, Outcome, result_of
 
 _JUDGING_OFF = Verdict(None, "Not judged, as judge=0 asks.", "ungraded")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from skilleval.analysis.stopping import is_settled
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 

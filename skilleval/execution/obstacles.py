@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 from skilleval.execution.records import Obstacle, RunSpec
 from skilleval.project.files import File
-from skilleval.project.settings import Grants
+from skilleval.project.sandbox_settings import Grants
 
 _GRANT = 'under the skill\'s "grants" in evals/models.json'
 

@@ -7,7 +7,8 @@ from msgspec import Struct
 
 from skilleval.models.chat import Message, Usage
 from skilleval.project.files import File, digest_value
-from skilleval.project.settings import Grants, Limits, ModelSettings
+from skilleval.project.model_settings import ModelSettings
+from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.scheduling.jobs import Meter
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Turn

@@ -13,7 +13,7 @@ from skilleval.models.asking import converse, parse_reply
 from skilleval.models.chat import Message, model_identity
 from skilleval.models.providers import context_size
 from skilleval.project.files import digest_value
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.templates import render_prompt
 from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter, Outcome, Scheduler

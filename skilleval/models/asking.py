@@ -13,7 +13,7 @@ from msgspec import Struct
 from skilleval.models.chat import ChatRequest, Message, model_identity
 from skilleval.models.providers import model_for
 from skilleval.project.files import digest_value
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import (
     Estimate,

@@ -7,7 +7,7 @@ import warnings
 from functools import cache
 from typing import Any
 
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 
 # Without these, litellm fetches prices and tokenizers, loads a `.env` and logs over the progress.
 _ENVIRONMENT = {

@@ -4,7 +4,7 @@ from typing import Any, Literal, Protocol
 
 from msgspec import Struct
 
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Meter
 
 

@@ -4,7 +4,8 @@ import os
 
 from skilleval.models.catalogue import litellm_name, load_litellm, route
 from skilleval.project.errors import did_you_mean
-from skilleval.project.settings import AGENT_PROGRAMS, LOCAL_MODEL, ModelSettings
+from skilleval.project.model_settings import AGENT_PROGRAMS, ModelSettings
+from skilleval.project.settings import LOCAL_MODEL
 
 
 def why_no_access(settings: ModelSettings) -> str | None:

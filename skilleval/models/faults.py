@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from skilleval.models.credentials import missing_variable
 from skilleval.models.retries import TransientError
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.secrets import redact
-from skilleval.project.settings import ModelSettings
 from skilleval.scheduling.jobs import FailureKind, JobError
 
 _LONGEST_MESSAGE = 400

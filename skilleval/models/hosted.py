@@ -15,7 +15,7 @@ from skilleval.models.faults import Fault
 from skilleval.models.prices import Price, call_cost, price_of
 from skilleval.models.retries import TransientError, with_retries
 from skilleval.models.wire import decode_choice, encode_messages, encode_tool
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError, Meter, Receipt
 
 # Of these, only Claude needs to be told what to cache. Other endpoints would be sent the mark as it is.

@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from skilleval.models.catalogue import listing, litellm_name, load_litellm
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 
 _MILLION = 1_000_000
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from skilleval.models.chat import Model
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 
 if TYPE_CHECKING:

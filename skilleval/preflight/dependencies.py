@@ -12,7 +12,7 @@ from skilleval.preflight.outline import SHELL_LANGUAGES, Line
 from skilleval.preflight.report import Dependency
 from skilleval.preflight.vocabulary import word_lists
 from skilleval.project.errors import Finding
-from skilleval.project.settings import Grants
+from skilleval.project.sandbox_settings import Grants
 from skilleval.skills.skill import Skill
 
 _KEY_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")

@@ -16,7 +16,7 @@ from skilleval.preflight.specification import check_specification
 from skilleval.preflight.suite_review import review_suite
 from skilleval.preflight.tooling import check_tooling
 from skilleval.project.errors import Finding
-from skilleval.project.settings import Grants
+from skilleval.project.sandbox_settings import Grants
 from skilleval.project.tokens import estimate_tokens
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Suite

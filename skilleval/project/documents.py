@@ -7,22 +7,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from skilleval.project.document_limits import (
+    MAX_DEPTH,
+    MAX_DOCUMENT_BYTES,
+    MEGABYTE,
+    MalformedError,
+    too_deep,
+)
 from skilleval.project.errors import UserError
 from skilleval.project.files import decode_text
 
-MEGABYTE = 1024 * 1024
-MAX_DOCUMENT_BYTES = 10 * MEGABYTE
-MAX_DEPTH = 100
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-
-
-class MalformedError(UserError):
-    """Text that is not valid JSON or YAML, as against a document that is over a limit."""
-
-    def __init__(self, shown_as: str, line: int | None, cause: str) -> None:
-        super().__init__(f"{shown_as}{f', line {line}' if line else ''}: {cause}")
-        self.line = line
-        self.cause = cause
 
 
 def read_text(path: Path, shown_as: str, max_bytes: int = MAX_DOCUMENT_BYTES) -> str:
@@ -51,10 +46,6 @@ def read_document(path: Path, shown_as: str) -> Any:
     from skilleval.project.plain_yaml import parse_yaml
 
     return parse_yaml(text, shown_as)
-
-
-def too_deep(shown_as: str) -> UserError:
-    return UserError(f"{shown_as}: nesting is deeper than the limit of {MAX_DEPTH} levels")
 
 
 def parse_json(text: str, shown_as: str) -> Any:

@@ -8,7 +8,13 @@ from typing import Any, ClassVar
 import yaml
 from yaml.constructor import ConstructorError
 
-from skilleval.project.documents import MAX_DEPTH, MAX_DOCUMENT_BYTES, MEGABYTE, MalformedError, too_deep
+from skilleval.project.document_limits import (
+    MAX_DEPTH,
+    MAX_DOCUMENT_BYTES,
+    MEGABYTE,
+    MalformedError,
+    too_deep,
+)
 from skilleval.project.errors import UserError
 
 _TAG = "tag:yaml.org,2002:"

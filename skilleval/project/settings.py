@@ -9,76 +9,21 @@ from msgspec.structs import replace
 
 from skilleval.project.documents import read_document
 from skilleval.project.errors import UserError
+from skilleval.project.model_settings import PROVIDER_DEFAULTS, ModelSettings
 from skilleval.project.paths import Project, model_slug
 from skilleval.project.records import FORMAT
+from skilleval.project.sandbox_settings import Ceilings, Grants, Limits
+from skilleval.project.setting_types import Amount, Count, Name, Share
 from skilleval.project.validation import validated
 
 LOCAL_MODEL = "local/HuggingFaceTB/SmolLM2-360M-Instruct"
-AGENT_PROGRAMS = ("claude-code", "codex", "opencode", "command")
-
-Count = Annotated[int, Meta(ge=1)]
-Amount = Annotated[float, Meta(ge=0)]
-Positive = Annotated[float, Meta(gt=0)]
-Share = Annotated[float, Meta(ge=0, le=1)]
-Name = Annotated[str, Meta(min_length=1)]
-
-
-class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
-    """One model. Get it from `Settings.model`, which fills in the name and the provider's defaults."""
-
-    name: str = ""
-    api_base: str | None = None
-    api_key_env: str | None = None
-    tools: bool = True
-    temperature: Amount | None = None
-    max_tokens: Count = 4096
-    context_tokens: Count | None = None
-    extra_params: dict[str, Any] = {}
-    timeout_seconds: Positive = 300.0
-    concurrency: Count | None = None
-    requests_per_minute: Positive | None = None
-    weight: Positive = 1.0
-    input_usd_per_mtok: Amount | None = None
-    output_usd_per_mtok: Amount | None = None
-    command: tuple[str, ...] = ()
-    """The program behind `command/<name>`, or where an agent CLI is installed."""
-    allow_unconfined: bool = False
-    """Lets an agent CLI run although its shell cannot be kept from the key."""
-
-    @property
-    def provider(self) -> str:
-        return self.name.partition("/")[0] if "/" in self.name else ""
-
-    @property
-    def is_local(self) -> bool:
-        return self.provider == "local"
-
-    @property
-    def is_program(self) -> bool:
-        """Whether this is an agent CLI or the user's own program, which can only execute."""
-        return self.provider in AGENT_PROGRAMS
-
-
-class Limits(Struct, frozen=True, forbid_unknown_fields=True):
-    """What one run may use. Reaching a limit is a result, not an error."""
-
-    max_turns: Count = 30
-    max_seconds: Positive = 600.0
-    max_tool_output_chars: Count = 20_000
-    max_bytes_written: Count = 20 * 1024 * 1024
-
-
-class Grants(Struct, frozen=True, forbid_unknown_fields=True):
-    """What one skill's sandbox may reach, in every arm."""
-
-    network: bool = False
-    env: tuple[str, ...] = ()
-    paths: tuple[str, ...] = ()
 
 
 class GateSettings(Struct, frozen=True, forbid_unknown_fields=True):
     min_score: Annotated[float, Meta(ge=0, le=10)] | None = None
     min_trigger_accuracy: Share = 0.8
+    allow_unmeasurable: tuple[Name, ...] = ()
+    """Slugs of skills whose edits pass although they could not be measured."""
 
 
 class ImproveSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -87,35 +32,26 @@ class ImproveSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """A cut passes as a saving if a loss of this much pass rate is ruled out."""
 
 
-_OLLAMA = {"context_tokens": 32_768, "concurrency": 1, "input_usd_per_mtok": 0.0, "output_usd_per_mtok": 0.0}
-_PROVIDER_DEFAULTS: dict[str, dict[str, Any]] = {
-    "local": {
-        "tools": False,
-        "temperature": 0.7,
-        "max_tokens": 256,
-        "input_usd_per_mtok": 0.0,
-        "output_usd_per_mtok": 0.0,
-    },
-    "ollama": _OLLAMA,
-    "ollama_chat": _OLLAMA,
-}
-
-
 class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     execution_models: tuple[Name, ...] = ()
     default_execution_model: Name | None = None
     judge_model: Name | None = None
     improvement_model: Name | None = None
+    user_model: Name | None = None
+    """Plays a case's `user`. The judge, by default."""
     repeats: Count | Literal["auto"] = 3
     max_repeats: Count = 12
     trigger_repeats: Count = 3
     concurrency: Count = 16
     max_attempts: Count = 5
+    max_outage_seconds: Amount = 300.0
+    """How long a provider that has answered before may fail before it is given up on."""
     placebo: bool = False
     max_cost_usd: Amount | None = None
     model_settings: dict[str, dict[str, Any]] = {}
     """As written, so that a value left out can take its provider's default."""
     limits: Limits = Limits()
+    limit_ceilings: Ceilings = Ceilings()
     sandbox: Literal["auto", "bubblewrap", "docker", "podman", "none"] = "auto"
     sandbox_image: str | None = None
     grants: dict[str, Grants] = {}
@@ -127,7 +63,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
 
     def model(self, name: str) -> ModelSettings:
         provider = name.partition("/")[0]
-        written = {**_PROVIDER_DEFAULTS.get(provider, {}), **self.model_settings.get(name, {}), "name": name}
+        written = {**PROVIDER_DEFAULTS.get(provider, {}), **self.model_settings.get(name, {}), "name": name}
         model = validated(written, ModelSettings, f'evals/models.json, model_settings "{name}"')
         if model.api_base or model.is_local or model.is_program:
             return model

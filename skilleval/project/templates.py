@@ -8,11 +8,11 @@ if TYPE_CHECKING:
 
 
 @cache
-def _environment(package: str) -> "Environment":
+def _environment() -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
     return Environment(
-        loader=PackageLoader(package, "prompts"),
+        loader=PackageLoader("skilleval", ""),
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -21,4 +21,5 @@ def _environment(package: str) -> "Environment":
 
 
 def render_prompt(package: str | None, template: str, /, **values: object) -> str:
-    return _environment(str(package)).get_template(template).render(values).strip()
+    folder = "/".join(str(package).split(".")[1:])
+    return _environment().get_template(f"{folder}/prompts/{template}").render(values).strip()

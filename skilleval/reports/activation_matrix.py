@@ -1,6 +1,6 @@
 """A trigger report as the table that authors otherwise fill in by hand."""
 
-from skilleval.analysis.triggers import TriggerReport
+from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.reports.rendering import render
 
 

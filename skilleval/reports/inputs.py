@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark, Row
 from skilleval.analysis.improvement import Ablation, Improvement
-from skilleval.analysis.triggers import TriggerReport
+from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.calibrate import Calibration
 from skilleval.evaluation.compare import Comparison
 from skilleval.evaluation.feedback import Feedback, read_feedback

@@ -13,7 +13,7 @@ from distributed import Client, Queue, get_client
 
 from skilleval.project.errors import UserError
 from skilleval.scheduling.jobs import Failure, Job, JobError, Meter, Receipt
-from skilleval.scheduling.performing import INTERRUPTED, Results, perform
+from skilleval.scheduling.metering import INTERRUPTED, Results, perform
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 2

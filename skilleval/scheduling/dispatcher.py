@@ -8,10 +8,11 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-from skilleval.project.settings import ModelSettings, Settings
+from skilleval.project.model_settings import ModelSettings
+from skilleval.project.settings import Settings
 from skilleval.scheduling.budget import Budget
 from skilleval.scheduling.jobs import Failure, Job, JobKind, Outcome, resolved
-from skilleval.scheduling.performing import INTERRUPTED, JobMeter, Performer, Results, perform
+from skilleval.scheduling.metering import INTERRUPTED, JobMeter, Performer, Results, perform
 from skilleval.scheduling.queue import JobQueue, Ticket
 from skilleval.store.entries import Store
 

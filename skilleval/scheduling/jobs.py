@@ -9,7 +9,7 @@ from typing import Literal, Protocol, TypeVar
 import msgspec
 from msgspec import Struct
 
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 
 T = TypeVar("T")
 

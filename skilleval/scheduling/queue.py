@@ -8,9 +8,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Job
-from skilleval.scheduling.lanes import Lane
+from skilleval.scheduling.model_pace import Lane
 
 
 @dataclass(order=True)

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from skilleval.project.documents import MEGABYTE
+from skilleval.project.document_limits import MEGABYTE
 from skilleval.project.errors import UserError
 from skilleval.project.files import File
 from skilleval.project.paths import GENERATED_FOLDERS, IMPROVED_SKILL, IMPROVEMENT_LOG

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from skilleval.project.documents import MEGABYTE, MalformedError
+from skilleval.project.document_limits import MEGABYTE, MalformedError
 from skilleval.project.errors import Finding
 from skilleval.project.plain_yaml import parse_yaml
 

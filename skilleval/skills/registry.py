@@ -10,7 +10,7 @@ from skilleval.project.documents import read_document
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Project, safe_name
 from skilleval.project.records import FORMAT
-from skilleval.project.settings import Name
+from skilleval.project.setting_types import Name
 from skilleval.project.validation import validated
 from skilleval.skills.discovery import RESERVED_SLUGS, choose_slugs, find_skills, is_skill_file
 from skilleval.skills.entry import SkillEntry

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from skilleval.project.documents import MalformedError
+from skilleval.project.document_limits import MalformedError
 from skilleval.project.plain_yaml import parse_yaml
 from skilleval.skills.frontmatter import MAX_SKILL_BYTES
 from skilleval.skills.skill import Requirements

@@ -23,7 +23,7 @@ from skilleval.suites.merging import merge_suites
 from skilleval.suites.place import Place
 from skilleval.suites.rule_cases import is_rule_case, read_rule_case
 from skilleval.suites.suite import SkippedCase, Suite, TriggerQuery
-from skilleval.suites.triggers import VERDICT_KEYS, query_keys, read_queries, trigger_verdict
+from skilleval.suites.trigger_queries import VERDICT_KEYS, query_keys, read_queries, trigger_verdict
 from skilleval.suites.values import (
     as_list,
     as_text,

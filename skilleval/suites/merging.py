@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from skilleval.project.paths import safe_name
 from skilleval.suites.place import Place
 from skilleval.suites.suite import Case, Suite
-from skilleval.suites.triggers import distinct_queries
+from skilleval.suites.trigger_queries import distinct_queries
 
 
 def merge_suites(parts: Sequence[Suite]) -> Suite:

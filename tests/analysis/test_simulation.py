@@ -12,9 +12,9 @@ from skilleval.analysis.benchmark import Provenance
 from skilleval.analysis.contrast import contrast
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.stopping import is_settled, look_level, looks
-from skilleval.evaluation import confirm
+from skilleval.evaluation import regression_check
 from skilleval.evaluation.harness import GradedRun
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.suites.suite import Case
 from tests.analysis.made_runs import benchmark_of, paired
 
@@ -63,11 +63,11 @@ def test_the_simulated_gate_decides_as_the_product_does(monkeypatch):
 
     found = []
     for trial in range(16):
-        monkeypatch.setattr(confirm, "evaluate", partial(evaluate, trial))
-        edit = confirm.confirm_edit(None, None, cases, models, 3, None)
+        monkeypatch.setattr(regression_check, "evaluate", partial(evaluate, trial))
+        edit = regression_check.confirm_edit(None, None, cases, models, 3, None)
         opinions = [
             contrast(runs_of(trials, trial, 3), WITH_SKILL, WITHOUT_SKILL),
-            confirm.confirm_harm(None, cases, models, 3, None).contrast,
+            regression_check.confirm_harm(None, cases, models, 3, None).contrast,
         ]
         fails = edit.contrast.evidence == "hurts" or bool(edit.regressions)
         found.append((fails, edit.rechecked_cases / 3, all(each.evidence == "hurts" for each in opinions)))

@@ -8,10 +8,10 @@ import uuid
 import pytest
 
 from skilleval.execution.records import Environment
-from skilleval.execution.runs import run_job
-from skilleval.execution.sandbox import sandbox_name
+from skilleval.execution.run_job import run_job
+from skilleval.execution.sandbox.commands import sandbox_name
 from skilleval.project.files import File
-from skilleval.project.settings import Grants, Limits
+from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 from tests.support.harness import scripted_model

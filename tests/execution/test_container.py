@@ -3,10 +3,10 @@
 import json
 import subprocess
 
-from skilleval.execution.confinement import container
-from skilleval.execution.confinement.cell import Cell, Mount
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox import sandbox_name
+from skilleval.execution.sandbox import container
+from skilleval.execution.sandbox.cell import Cell, Mount
+from skilleval.execution.sandbox.commands import sandbox_name
 
 
 def output_of(*argv, **options):

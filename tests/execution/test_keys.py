@@ -7,15 +7,16 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.agent import ONE_TURN_VERSION, TOOL_LOOP_VERSION, opening_messages
-from skilleval.execution.listing import Listing
-from skilleval.execution.programs.executor import PROGRAMS, RECIPE_VERSION
+from skilleval.execution.agents.built_in import ONE_TURN_VERSION, TOOL_LOOP_VERSION, opening_messages
+from skilleval.execution.agents.clis.executor import PROGRAMS, RECIPE_VERSION
 from skilleval.execution.records import Environment
-from skilleval.execution.runs import run_job
-from skilleval.execution.tools import TOOLS, USER_IS_AWAY
-from skilleval.execution.triggers import LOAD_SKILL, TRIGGER_VERSION, TriggerJob
+from skilleval.execution.run_job import run_job
+from skilleval.execution.skill_menu import Listing
+from skilleval.execution.tools.built_in import TOOLS, USER_IS_AWAY
+from skilleval.execution.trigger_run import LOAD_SKILL, TRIGGER_VERSION, TriggerJob
 from skilleval.project.files import File, digest_value
-from skilleval.project.settings import Grants, Limits, ModelSettings
+from skilleval.project.model_settings import ModelSettings
+from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.project.templates import render_prompt
 from skilleval.suites.suite import Assertion, Case, Turn
 from tests.execution.support import SKILL
@@ -120,5 +121,5 @@ def test_a_programs_key_follows_its_script_and_not_where_that_is(tmp_path):
 
 
 def test_planning_a_run_imports_nothing_heavy():
-    code = "import sys, skilleval.execution.runs; print({'litellm', 'jinja2', 'httpx'} & set(sys.modules))"
+    code = "import sys, skilleval.execution.run_job; print({'litellm', 'jinja2', 'httpx'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], encoding="utf-8") == "set()\n"

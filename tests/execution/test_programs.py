@@ -7,15 +7,15 @@ from msgspec.structs import replace
 
 from skilleval.execution.obstacles import SETUP_FAILED
 from skilleval.execution.records import Environment
-from skilleval.execution.runs import run_job
+from skilleval.execution.run_job import run_job
 from skilleval.project.files import File
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from skilleval.suites.suite import Turn
-from tests.checks.grading import grade
 from tests.conftest import MADE_UP_KEY
 from tests.execution.clis import CLIS
 from tests.execution.support import CASE, SKILL, limited, needs_sandbox, perform, script_at, written
+from tests.grading.checks.grading import grade
 
 pytestmark = needs_sandbox
 

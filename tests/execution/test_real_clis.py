@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.programs.executor import PROGRAMS
+from skilleval.execution.agents.clis.executor import PROGRAMS
 from skilleval.execution.records import Environment
 from skilleval.project.files import File
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from tests.conftest import MADE_UP_KEY
 from tests.execution.clis import BODY, CLIS

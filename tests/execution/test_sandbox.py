@@ -10,14 +10,14 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.confinement import bubblewrap
-from skilleval.execution.confinement.cell import Cell, Mount
 from skilleval.execution.obstacles import NO_NETWORK, NO_SANDBOX, missing_program
-from skilleval.execution.processes import run_process
 from skilleval.execution.records import Environment, RunRecord
-from skilleval.execution.sandbox import run_check_command, stop_all
+from skilleval.execution.sandbox import bubblewrap
+from skilleval.execution.sandbox.cell import Cell, Mount
+from skilleval.execution.sandbox.commands import run_check_command, stop_all
+from skilleval.execution.sandbox.processes import run_process
 from skilleval.project.files import File
-from skilleval.project.settings import Grants, Limits
+from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.scheduling.jobs import JobError
 from tests.execution.support import (
     CASE,

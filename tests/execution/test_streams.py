@@ -4,12 +4,12 @@ import re
 
 import pytest
 
+from skilleval.execution.agents.clis.cli_faults import ending_of
+from skilleval.execution.agents.clis.executor import PROGRAMS
 from skilleval.execution.obstacles import missing_program
-from skilleval.execution.processes import CommandResult
-from skilleval.execution.programs.executor import PROGRAMS
-from skilleval.execution.programs.faults import ending_of
+from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.models.chat import Usage
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from tests.execution.clis import CLIS, STREAMS
 from tests.execution.support import SKILL, limited, perform, script_at

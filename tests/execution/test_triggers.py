@@ -2,9 +2,9 @@ import re
 
 import pytest
 
-from skilleval.evaluation.triggers import measure_triggers
-from skilleval.execution.listing import Listing, choose_neighbours
-from skilleval.project.settings import ModelSettings
+from skilleval.evaluation.trigger_test import measure_triggers
+from skilleval.execution.skill_menu import Listing, choose_neighbours
+from skilleval.project.model_settings import ModelSettings
 from skilleval.reports.activation_matrix import activation_matrix
 from skilleval.suites.activation_matrix import read_matrix
 from skilleval.suites.suite import TriggerQuery

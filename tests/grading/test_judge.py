@@ -6,7 +6,7 @@ from skilleval.grading.transcript import describe_attempt
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.models.chat import Message, ToolCall
 from skilleval.project.files import File
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Failure, result_of
 from skilleval.suites.suite import Assertion, Case
 from tests.support.harness import make_harness, scripted_model

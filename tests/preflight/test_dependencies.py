@@ -3,7 +3,7 @@ import json
 import pytest
 
 from skilleval.preflight.report import Dependency
-from skilleval.project.settings import Grants
+from skilleval.project.sandbox_settings import Grants
 from tests.preflight.helpers import findings, inspect
 
 

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from skilleval.analysis.improvement import Edit, FileChange, Improvement, Step
 from skilleval.analysis.runs import PLACEBO, WITH_SKILL, Expectation
-from skilleval.analysis.triggers import QueryResult, TriggerReport
+from skilleval.analysis.trigger_report import QueryResult, TriggerReport
 from skilleval.evaluation.calibrate import Calibration, Disagreement
 from skilleval.evaluation.compare import Comparison, Pair
 from skilleval.evaluation.harness import GradedRun

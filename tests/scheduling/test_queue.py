@@ -1,7 +1,7 @@
 import threading
 from types import SimpleNamespace
 
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.queue import JobQueue
 
 SLOW, QUICK = ModelSettings("openai/slow"), ModelSettings("openai/quick")

@@ -4,7 +4,8 @@ from contextlib import contextmanager
 
 from skilleval.evaluation.harness import Harness
 from skilleval.execution.records import Environment
-from skilleval.project.settings import ModelSettings, Settings
+from skilleval.project.model_settings import ModelSettings
+from skilleval.project.settings import Settings
 from skilleval.scheduling.dispatcher import Dispatcher
 from skilleval.store.entries import Store
 

@@ -10,16 +10,16 @@ from skilleval.analysis.summary import summarise
 from skilleval.evaluation.arms import paired_arms
 from skilleval.evaluation.feedback import Feedback
 from skilleval.evaluation.harness import Harness
-from skilleval.evaluation.triggers import measure_triggers
-from skilleval.evolution.assignment import Assignment
-from skilleval.evolution.dossier import compile_dossier
-from skilleval.evolution.trial import Trial, results_of
-from skilleval.execution.listing import Listing
+from skilleval.evaluation.trigger_test import measure_triggers
 from skilleval.execution.records import RunRecord
-from skilleval.execution.triggers import Choice
+from skilleval.execution.skill_menu import Listing
+from skilleval.execution.trigger_run import Choice
+from skilleval.improve.assignment import Assignment
+from skilleval.improve.starting_context import compile_context
+from skilleval.improve.trial import Trial, results_of
 from skilleval.models.chat import Usage
 from skilleval.preflight.inspect import run_preflight
-from skilleval.project.settings import ModelSettings
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import Failure
 
@@ -87,7 +87,7 @@ def make_assignment(
         triggers=measure_triggers(listing, (), queries, executors, 3, trial.harness) if queries else None,
     )
     improver = IMPROVER if models.improver else None
-    dossier = compile_dossier(
+    dossier = compile_context(
         knowledge, skill.name, skill, suite, improver and improver.name, feedback, earlier
     )
     return Assignment(

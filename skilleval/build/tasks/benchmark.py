@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from skilleval.build.configs import Configs
-from skilleval.build.outlines import Outline
-from skilleval.build.rules import Done, Rule
-from skilleval.build.session import Session
+from skilleval.build.rules import Rule
 from skilleval.build.tasks.preflight import first_steps
 from skilleval.build.tasks.trigger import is_triggered
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.session import Session
+from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.paths import model_slug
 from skilleval.scheduling.jobs import Scheduler
 
@@ -17,27 +18,27 @@ DOCS = {"benchmark": "turn a skill's graded runs into its interval, score and an
 
 def rules(session: Session) -> Iterator[Rule]:
     configs = Configs(session)
-    for outline in session.outlines:
-        workspace, triggered = outline.workspace, is_triggered(session, outline)
-        graded = [workspace.manifest("grade", model_slug(model.name)) for model in session.models_of(outline)]
+    for indexed in session.skills:
+        workspace, triggered = indexed.workspace, is_triggered(session, indexed)
+        graded = [workspace.manifest("grade", model_slug(model.name)) for model in session.models_of(indexed)]
         yield Rule(
             "benchmark",
-            outline,
-            partial(_benchmark, session, outline),
+            indexed,
+            partial(_benchmark, session, indexed),
             targets=[workspace.benchmark],
             needs=[workspace.preflight, *graded],
-            after=first_steps(outline) + [f"trigger:{outline.slug}"] * triggered,
-            config=configs.evaluation(outline)
+            after=first_steps(indexed) + [f"trigger:{indexed.slug}"] * triggered,
+            config=configs.evaluation(indexed)
             | {"triggers": session.options.triggers, "against": session.options.against},
         )
 
 
-def _benchmark(session: Session, outline: Outline, _: Scheduler) -> Done:
-    from skilleval.build.benchmarking import write_benchmark
+def _benchmark(session: Session, indexed: IndexedSkill, _: Scheduler) -> Done:
+    from skilleval.pipeline.write_benchmark import write_benchmark
 
     # Should this fail, the leaderboard must not show the last build's numbers as current.
     try:
-        return write_benchmark(session.subject(outline.slug), is_triggered(session, outline))
+        return write_benchmark(session.load(indexed.slug), is_triggered(session, indexed))
     except Exception:
-        outline.workspace.benchmark.unlink(missing_ok=True)
+        indexed.workspace.benchmark.unlink(missing_ok=True)
         raise

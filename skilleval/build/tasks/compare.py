@@ -5,10 +5,11 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from skilleval.build.configs import Configs
-from skilleval.build.outlines import Outline
-from skilleval.build.rules import Done, Rule
-from skilleval.build.session import Session
+from skilleval.build.rules import Rule
 from skilleval.build.tasks.preflight import first_steps
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.session import Session
+from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.errors import UserError
 from skilleval.project.records import write_record
 from skilleval.project.terminal import say
@@ -22,40 +23,38 @@ DOCS = {"compare": "have the judge choose blind between the skill and the baseli
 
 def rules(session: Session) -> Iterator[Rule]:
     configs = Configs(session)
-    for outline in session.outlines:
+    for indexed in session.skills:
         yield Rule(
             "compare",
-            outline,
-            partial(_compare, session, outline),
-            needs=[outline.workspace.preflight],
-            after=first_steps(outline),
-            config=configs.evaluation(outline),
-            purchase=partial(_comparison, session, outline),
+            indexed,
+            partial(_compare, session, indexed),
+            needs=[indexed.workspace.preflight],
+            after=first_steps(indexed),
+            config=configs.evaluation(indexed),
+            purchase=partial(_comparison, session, indexed),
         )
 
 
-def _comparison(session: Session, outline: Outline, scheduler: Scheduler) -> "Comparison":
+def _comparison(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> "Comparison":
     from skilleval.analysis.runs import OLD_SKILL, WITHOUT_SKILL
     from skilleval.evaluation.comparing import compare
     from skilleval.evaluation.harness import Arm
 
-    subject = session.subject(outline.slug)
-    harness = subject.harness(scheduler)
-    if not subject.cases:
-        raise UserError(subject.preflight.invalid or "it has no cases to compare on")
+    loaded = session.load(indexed.slug)
+    harness = loaded.harness(scheduler)
+    if not loaded.cases:
+        raise UserError(loaded.preflight.invalid or "it has no cases to compare on")
     if not (harness.judge and harness.judging):
         raise UserError('comparing needs a judge: set "judge_model" in evals/models.json, and drop judge=0')
-    if session.options.against and not subject.old:
+    if session.options.against and not loaded.old:
         raise UserError(f"there is no version of it at {session.options.against}; leave out against=")
-    other = Arm(OLD_SKILL, subject.old[0]) if subject.old else Arm(WITHOUT_SKILL, None)
-    return compare(
-        subject.skill, other, subject.cases, subject.models, subject.looks[0], harness.judge, harness
-    )
+    other = Arm(OLD_SKILL, loaded.old[0]) if loaded.old else Arm(WITHOUT_SKILL, None)
+    return compare(loaded.skill, other, loaded.cases, loaded.models, loaded.looks[0], harness.judge, harness)
 
 
-def _compare(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
-    comparison = _comparison(session, outline, scheduler)
-    write_record(outline.workspace.comparison, comparison)
-    say(f"{outline.slug}: {comparison.summary}")
+def _compare(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Done:
+    comparison = _comparison(session, indexed, scheduler)
+    write_record(indexed.workspace.comparison, comparison)
+    say(f"{indexed.slug}: {comparison.summary}")
     problem = comparison.failure.message if comparison.failure else None
-    return Done(watch=[outline.workspace.comparison], problem=problem)
+    return Done(watch=[indexed.workspace.comparison], problem=problem)

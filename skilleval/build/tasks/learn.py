@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.build.rules import Done, Rule
-from skilleval.build.session import Session
+from skilleval.build.rules import Rule
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.session import Session
 from skilleval.project.errors import UserError
 from skilleval.project.records import read_optional, write_record
 from skilleval.project.terminal import say
@@ -29,17 +30,17 @@ def rules(session: Session) -> Iterator[Rule]:
 
 
 def _learn(session: Session, scheduler: Scheduler) -> Done:
-    from skilleval.evolution.evidence import evidence_file
-    from skilleval.evolution.journal import Journal
-    from skilleval.evolution.learn import gather_evidence, rewrite_pages
+    from skilleval.improve.journal import Journal
+    from skilleval.knowledge.evidence import evidence_file
+    from skilleval.knowledge.learn import gather_evidence, rewrite_pages
 
     knowledge = session.project.knowledge
-    for outline in session.outlines:
-        if benchmark := read_optional(outline.workspace.benchmark, Benchmark):
-            attempts = Journal(session.project.store, outline.slug).attempts()
+    for indexed in session.skills:
+        if benchmark := read_optional(indexed.workspace.benchmark, Benchmark):
+            attempts = Journal(session.project.store, indexed.slug).attempts()
             evidence = gather_evidence(knowledge, benchmark, attempts)
             if evidence.evaluation or evidence.uses:
-                write_record(evidence_file(knowledge, outline.slug), evidence)
+                write_record(evidence_file(knowledge, indexed.slug), evidence)
     changed = rewrite_pages(knowledge)
     problem = None
     if session.options.reflect:
@@ -52,32 +53,32 @@ def _learn(session: Session, scheduler: Scheduler) -> Done:
 
 def _reflect(session: Session, scheduler: Scheduler) -> str | None:
     """Returns why some skill's runs could not be reflected on, if so."""
-    from skilleval.build.improving import shown_suite, trial_for
-    from skilleval.evolution.evidence import SkillEvidence, evidence_file
-    from skilleval.evolution.reflect import reflect
-    from skilleval.evolution.trial import Unfinished
+    from skilleval.improve.reflect import reflect
+    from skilleval.improve.trial import Unfinished
+    from skilleval.knowledge.evidence import SkillEvidence, evidence_file
+    from skilleval.pipeline.improvement_attempts import shown_suite, trial_for
 
     if not (model := session.settings.improver()):
         raise UserError('reflect=1 needs a model: set "improvement_model" in evals/models.json')
     knowledge, problem = session.project.knowledge, None
-    for outline in session.outlines:
-        path = evidence_file(knowledge, outline.slug)
+    for indexed in session.skills:
+        path = evidence_file(knowledge, indexed.slug)
         benchmark, evidence = (
-            read_optional(outline.workspace.benchmark, Benchmark),
+            read_optional(indexed.workspace.benchmark, Benchmark),
             read_optional(path, SkillEvidence),
         )
         if evidence and benchmark and benchmark.status == "complete":
-            subject = session.subject(outline.slug)
-            trial = trial_for(subject, benchmark, scheduler)
+            loaded = session.load(indexed.slug)
+            trial = trial_for(loaded, benchmark, scheduler)
             try:
-                write_record(path, reflect(evidence, shown_suite(subject), trial, model, knowledge))
+                write_record(path, reflect(evidence, shown_suite(loaded), trial, model, knowledge))
             except Unfinished as stop:
-                problem = f"could not reflect on {outline.slug}: {stop}"
+                problem = f"could not reflect on {indexed.slug}: {stop}"
     return problem
 
 
 def _absorb(session: Session, _: Scheduler) -> Done:
-    from skilleval.evolution.absorb import DEFERRED, absorb
+    from skilleval.knowledge.absorb import DEFERRED, absorb
 
     knowledge = session.project.knowledge
     found = absorb(knowledge)

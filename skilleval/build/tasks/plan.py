@@ -8,8 +8,9 @@ from msgspec import Struct
 
 from skilleval.analysis.numbers import dollars
 from skilleval.build.closing import job_counts
-from skilleval.build.rules import Done, Rule
-from skilleval.build.session import Session
+from skilleval.build.rules import Rule
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.session import Session
 from skilleval.project.records import FORMAT, write_record
 from skilleval.project.terminal import say
 from skilleval.scheduling.jobs import JobKind, Scheduler
@@ -51,7 +52,7 @@ def _plan(session: Session, _: Scheduler) -> Done:
     more = count_kinds(item for skill in skills for item in skill.possible)["run"]
     usd = round(sum(skill.usd for skill in skills), 6) if all(skill.priced for skill in skills) else None
     reasons = [
-        f"{skill.outline.slug}: {job_counts(count_kinds(skill.items))}, because {skill.reason}"
+        f"{skill.indexed.slug}: {job_counts(count_kinds(skill.items))}, because {skill.reason}"
         for skill in skills
     ]
     runs = counts["run"]

@@ -9,9 +9,10 @@ from typing import Any
 from msgspec import Struct
 
 from skilleval.build.configs import Configs
-from skilleval.build.outlines import Outline
-from skilleval.build.rules import Done, Rule
-from skilleval.build.session import Session
+from skilleval.build.rules import Rule
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.session import Session
+from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
 from skilleval.project.records import FORMAT, write_record
@@ -48,38 +49,38 @@ class CaseList(Struct, frozen=True):
 def rules(session: Session) -> Iterator[Rule]:
     configs = Configs(session)
     improver = {"the improvement model": configs.model(session.settings.improver())}
-    for outline in session.outlines:
-        workspace = outline.workspace
+    for indexed in session.skills:
+        workspace = indexed.workspace
         targets = [workspace.preflight, workspace.cases]
         yield Rule(
             "preflight",
-            outline,
-            partial(_preflight, session, outline),
+            indexed,
+            partial(_preflight, session, indexed),
             targets,
-            config=configs.entry(outline),
+            config=configs.entry(indexed),
         )
-        purchase = partial(_designed_suite, session, outline) if outline.facts.needs_cases else None
-        config = configs.entry(outline) | improver
-        yield Rule("design", outline, partial(_design, session, outline), config=config, purchase=purchase)
+        purchase = partial(_designed_suite, session, indexed) if indexed.facts.needs_cases else None
+        config = configs.entry(indexed) | improver
+        yield Rule("design", indexed, partial(_design, session, indexed), config=config, purchase=purchase)
 
 
-def first_steps(outline: Outline) -> list[str]:
+def first_steps(indexed: IndexedSkill) -> list[str]:
     """What any measuring task comes after. Design is first, so that pre-flight reviews its cases."""
-    design = [f"design:{outline.slug}"] if outline.facts.needs_cases else []
-    return [*design, f"preflight:{outline.slug}"]
+    design = [f"design:{indexed.slug}"] if indexed.facts.needs_cases else []
+    return [*design, f"preflight:{indexed.slug}"]
 
 
-def _preflight(session: Session, outline: Outline, _: Scheduler) -> Done:
-    subject = session.subject(outline.slug)
-    report, suite = subject.preflight, subject.suite
+def _preflight(session: Session, indexed: IndexedSkill, _: Scheduler) -> Done:
+    loaded = session.load(indexed.slug)
+    report, suite = loaded.preflight, loaded.suite
     cases = [
         ListedCase(
             c.id, c.prompt, c.expected_output, {f.path: f.digest for f in c.files}, c.assertions, c.split
         )
         for c in suite.cases
     ]
-    write_record(outline.workspace.preflight, report)
-    write_record(outline.workspace.cases, CaseList(cases, suite.skipped, suite.trigger_queries))
+    write_record(indexed.workspace.preflight, report)
+    write_record(indexed.workspace.cases, CaseList(cases, suite.skipped, suite.trigger_queries))
     return Done(
         programs=[dependency.name for dependency in report.dependencies if dependency.kind == "program"],
         variables=[dependency.name for dependency in report.dependencies if dependency.kind == "variable"],
@@ -89,31 +90,31 @@ def _preflight(session: Session, outline: Outline, _: Scheduler) -> Done:
 
 
 def _designed_suite(
-    session: Session, outline: Outline, scheduler: Scheduler
+    session: Session, indexed: IndexedSkill, scheduler: Scheduler
 ) -> dict[str, Any] | Failure | None:
     """None where there is nothing to design, or no model to do it."""
-    from skilleval.evolution.design import design_suite
+    from skilleval.design.designer import design_suite
 
-    subject, model = session.subject(outline.slug), session.settings.improver()
-    if not (outline.facts.needs_cases and model) or subject.gated:
+    loaded, model = session.load(indexed.slug), session.settings.improver()
+    if not (indexed.facts.needs_cases and model) or loaded.gated:
         return None
     return design_suite(
-        subject.skill, subject.preflight, session.project.knowledge, model, scheduler, outline.slug
+        loaded.skill, loaded.preflight, session.project.knowledge, model, scheduler, indexed.slug
     )
 
 
-def _design(session: Session, outline: Outline, scheduler: Scheduler) -> Done:
-    suite = _designed_suite(session, outline, scheduler)
+def _design(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Done:
+    suite = _designed_suite(session, indexed, scheduler)
     if isinstance(suite, Failure):
         return Done(problem=f"its cases could not be designed: {suite.message}")
-    path = session.project.evals / f"{outline.slug}.json"
+    path = session.project.evals / f"{indexed.slug}.json"
     with _writing_cases:
         if suite and not path.exists():
             write_file(path, json.dumps(suite, indent=2, ensure_ascii=False) + "\n")
-            session.reread(outline.slug)
+            session.reread(indexed.slug)
             say(f"Designed {path}: read it, and commit it as a source file.")
-    if not outline.facts.needs_cases:
+    if not indexed.facts.needs_cases:
         return Done()
     if not session.settings.improver():
         return Done(problem='no model to design its cases: set "improvement_model" in evals/models.json')
-    return Done(variables=session.subject(outline.slug).skill.requires.credentials)
+    return Done(variables=session.load(indexed.slug).skill.requires.credentials)

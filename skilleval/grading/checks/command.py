@@ -2,7 +2,7 @@
 
 from skilleval.execution.obstacles import NO_TOOLS
 from skilleval.execution.records import Obstacle
-from skilleval.execution.sandbox import run_check_command
+from skilleval.execution.sandbox.commands import run_check_command
 from skilleval.grading.checks.base import TypedCheck, blocked
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.scheduling.jobs import JobError

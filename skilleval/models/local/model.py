@@ -14,7 +14,8 @@ from skilleval.models.local.checkpoint import Checkpoint
 from skilleval.models.local.engine import Engine, Sampling
 from skilleval.models.local.prompting import ChatFormat, Prompt
 from skilleval.models.retries import TransientError, with_retries
-from skilleval.project.settings import Count, ModelSettings, Share
+from skilleval.project.model_settings import ModelSettings
+from skilleval.project.setting_types import Count, Share
 from skilleval.scheduling.jobs import JobError, Meter
 
 T = TypeVar("T")

@@ -1,0 +1,1 @@
+"""Writing cases for a skill that has none."""

@@ -1,1 +1,0 @@
-"""Designing cases, improving skills and learning from results."""

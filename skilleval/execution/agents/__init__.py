@@ -1,0 +1,1 @@
+"""What runs a case: the built-in agent and the agent CLIs."""

@@ -1,0 +1,86 @@
+"""The Linux back end: the machine's own programs, read-only, in fresh namespaces."""
+
+import os
+import shutil
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from glob import glob
+from pathlib import Path
+
+from skilleval.execution.sandbox.cell import Cell
+from skilleval.execution.sandbox.processes import Launch
+
+_ISOLATION = (
+    *("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL"),
+    *("--unshare-user", "--uid", "1000", "--gid", "1000"),
+    *("--hostname", "sandbox", "--proc", "/proc", "--dev", "/dev"),
+)
+# Not all of /usr, since /usr/src is where container images tend to keep a project.
+_SYSTEM = (
+    *(
+        f"{root}/{folder}"
+        for root in ("", "/usr", "/usr/local")
+        for folder in ("bin", "sbin", "lib*", "share", "include")
+    ),
+    *("/usr/local/go", "/nix/store", "/etc/alternatives", "/etc/ld.so.*", "/etc/fonts", "/etc/java*"),
+    *("/etc/ssl/certs", "/etc/ssl/openssl.cnf", "/etc/pki/tls/certs", "/etc/pki/ca-trust", "/etc/os-release"),
+    *("/etc/ca-certificates", "/etc/mime.types", "/etc/ImageMagick*", "/etc/libreoffice", "/etc/R"),
+)
+_NETWORK = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf")
+_SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/local/go/bin:/usr/bin:/usr/sbin:/bin:/sbin"
+_OWN_PYTHON = "/opt/python"
+_ALIASES = "/opt/aliases"
+# Programs expect a user name and a `localhost`, and /dev is the one place where they can be written.
+# As process 1, this shell takes every other process with it before bubblewrap returns.
+_FIRST_PROCESS = """
+echo user:x:1000:1000::/tmp:/bin/bash >/dev/passwd
+echo 127.0.0.1 localhost sandbox >/dev/hosts
+"$@"
+exit
+"""
+
+
+def launch(argv: Sequence[str], cell: Cell) -> Launch:
+    options = [*_ISOLATION, *_python_options()]
+    options += ["--symlink", "/dev/passwd", "/etc/passwd"]
+    options += ["--share-net"] if cell.network else ["--symlink", "/dev/hosts", "/etc/hosts"]
+    # A mount hides what lies beneath it, so parents come first.
+    for mount in sorted(_mounts(cell), key=lambda mount: mount[-1].count("/")):
+        options += mount
+    options += ["--remount-ro", "/", "--chdir", cell.mounts[0].target]
+    path = ":".join([*cell.program_folders, _SYSTEM_PATH, _ALIASES])
+    first_process = ["--as-pid-1", "--", "/bin/sh", "-c", _FIRST_PROCESS, "sh"]
+    program = shutil.which("bwrap") or "bwrap"
+    return Launch([program, *options, *first_process, *argv], {**cell.variables, "PATH": path})
+
+
+def _mounts(cell: Cell) -> Iterator[list[str]]:
+    shared = [*_system_paths(), *map(str, cell.paths), *(_NETWORK if cell.network else ())]
+    for path in dict.fromkeys(shared):
+        yield ["--ro-bind-try", path, path]
+    for private in (Path.cwd(), Path.home()):
+        if any(str(parent) in shared for parent in private.parents) and private.is_dir():
+            yield ["--tmpfs", str(private)]
+    for mount in cell.mounts:
+        yield ["--bind" if mount.writable else "--ro-bind", str(mount.source), mount.target]
+
+
+@cache
+def _system_paths() -> list[str]:
+    return [path for pattern in _SYSTEM for path in sorted(glob(pattern))]
+
+
+@cache
+def _python_options() -> list[str]:
+    """`python` and `python3`, which most skills' scripts need: the system's, or else the one running."""
+    python = shutil.which("python3", path=_SYSTEM_PATH)
+    options = []
+    if not (python and os.path.realpath(python).startswith("/usr/")):
+        python = f"{_OWN_PYTHON}/bin/python3"
+        for folder in ("bin", "lib"):
+            options += ["--ro-bind-try", f"{sys.base_prefix}/{folder}", f"{_OWN_PYTHON}/{folder}"]
+        options += ["--setenv", "LD_LIBRARY_PATH", f"{_OWN_PYTHON}/lib"]
+    for name in ("python", "python3"):
+        options += ["--symlink", python, f"{_ALIASES}/{name}"]
+    return options

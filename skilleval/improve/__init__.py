@@ -1,0 +1,1 @@
+"""Rewriting a weak skill behind a held-out gate."""

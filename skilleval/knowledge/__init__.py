@@ -1,0 +1,1 @@
+"""Learning from results, and folding the lessons into the method."""

@@ -1,0 +1,70 @@
+"""From a skill's iterations and their labels to its calibration.json."""
+
+import dataclasses
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from skilleval.analysis.benchmark import Benchmark
+from skilleval.analysis.numbers import counted
+from skilleval.analysis.runs import RunResult
+from skilleval.analysis.status import why_broken
+from skilleval.evaluation.calibrating import against_controls, against_labels, verdicts_of
+from skilleval.evaluation.feedback import Label, read_feedback
+from skilleval.evaluation.harness import Harness
+from skilleval.evaluation.rejudging import rejudge
+from skilleval.pipeline.done import Done
+from skilleval.pipeline.iterations import SNAPSHOT
+from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.project.records import read_optional, write_record
+from skilleval.project.terminal import say
+from skilleval.scheduling.jobs import Scheduler
+from skilleval.skills.reader import read_skill
+
+
+def write_calibration(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
+    slug, workspace = loaded.indexed.slug, loaded.indexed.workspace
+    feedback = [workspace.feedback(number) for number in workspace.iterations()]
+    watch = [workspace.calibration, *feedback]
+    benchmark = read_optional(workspace.benchmark, Benchmark)
+    if benchmark is None:
+        return Done(watch, stale=True)
+    if not benchmark.judges_used:
+        say(f"{slug}: no judge graded it, so there is nothing to calibrate.")
+        return Done(watch)
+    judge, labels = loaded.session.model(benchmark.judges_used[0]), read_feedback(feedback).labels
+    harness = dataclasses.replace(loaded.harness(scheduler), judge=judge)
+    earlier, rejudged = _labelled_runs(loaded, judge.name, labels, harness)
+    if problem := why_broken(rejudged):
+        return Done(watch, problem=f"labelled outputs of an earlier iteration: {problem}")
+    calibration = against_labels(judge.name, labels, [*earlier, *rejudged])
+    if calibration is None:
+        model = next(model for model in loaded.models if model.name not in benchmark.models_skipped)
+        calibration = against_controls(judge, loaded.skill, loaded.cases, model, harness)
+    if unused := len(labels) - calibration.labels:
+        remark = f"Left out: {counted(unused, 'label')} with no verdict of this judge to match."
+        calibration = replace(calibration, unused_labels=unused, summary=f"{calibration.summary} {remark}")
+    write_record(workspace.calibration, calibration)
+    say(f"{slug}: the judge's standing is {calibration.standing}. {calibration.summary}")
+    return Done(watch, problem=calibration.failure.message if calibration.failure else None)
+
+
+def _labelled_runs(
+    loaded: LoadedSkill, judge: str, labels: Sequence[Label], harness: Harness
+) -> tuple[list[RunResult], list[RunResult]]:
+    """The labelled runs as they were graded, and with new verdicts where `judge` had given none."""
+    workspace, outputs = loaded.indexed.workspace, {label.output_hash for label in labels}
+    by_folder = {
+        folder: [run for run in found.runs if run.output_hash in outputs]
+        for folder in map(workspace.iteration, workspace.iterations() if labels else ())
+        if (found := read_optional(folder / "benchmark.json", Benchmark))
+    }
+    graded = [run for runs in by_folder.values() for run in runs]
+    wanted = {(label.output_hash, label.assertion) for label in labels} - verdicts_of(judge, graded).keys()
+    rejudged = []
+    for folder, runs in by_folder.items():
+        if wanted and runs and (folder / SNAPSHOT / "SKILL.md").is_file():
+            rejudged += rejudge(
+                read_skill(folder / SNAPSHOT), runs, wanted, loaded.cases, loaded.models, harness
+            )
+    return graded, rejudged

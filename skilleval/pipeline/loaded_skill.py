@@ -1,0 +1,113 @@
+"""A skill read whole, with everything that this build's settings say about measuring it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from skilleval.analysis.stopping import looks
+from skilleval.evaluation.arms import paired_arms
+from skilleval.evaluation.harness import Arm, Harness
+from skilleval.execution.records import Environment
+from skilleval.pipeline.skill_index import IndexedSkill
+from skilleval.preflight.inspect import invalid_preflight, run_preflight
+from skilleval.preflight.report import Preflight
+from skilleval.project.errors import UserError
+from skilleval.project.model_settings import ModelSettings
+from skilleval.project.paths import Project
+from skilleval.project.sandbox_settings import Grants
+from skilleval.scheduling.jobs import Scheduler
+from skilleval.skills.entry import SkillEntry
+from skilleval.skills.reader import read_skill
+from skilleval.skills.skill import Skill
+from skilleval.suites.at_git_ref import skill_at
+from skilleval.suites.reader import read_suite
+from skilleval.suites.suite import Case, Suite
+
+if TYPE_CHECKING:
+    from skilleval.pipeline.session import Session
+
+
+def read_sources(project: Project, entry: SkillEntry) -> tuple[Skill, Suite]:
+    if entry.problem:
+        raise UserError(entry.problem)
+    try:
+        skill = read_skill(entry.folder)
+        return skill, read_suite(entry.folder, project, entry.slug, own_cases=not entry.designed_cases)
+    except OSError as error:
+        raise UserError(f"{entry.source}: {error.strerror}") from error
+
+
+@dataclass(frozen=True)
+class LoadedSkill:
+    """An invalid skill has an empty `skill` and `suite`, and `preflight.invalid` says why."""
+
+    session: "Session"
+    indexed: IndexedSkill
+    skill: Skill
+    suite: Suite
+    preflight: Preflight
+
+    @property
+    def cases(self) -> Sequence[Case]:
+        return self.suite.cases[: self.session.options.max_cases]
+
+    @property
+    def gated(self) -> bool:
+        return "dependency-gated" in self.preflight.flags
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        return self.session.models_of(self.indexed)
+
+    @cached_property
+    def old(self) -> tuple[Skill, Suite] | None:
+        """The skill and its suite at `against=`, if it existed then."""
+        entry, commit = self.indexed.entry, self.session.against_commit
+        if not commit or self.preflight.invalid:
+            return None
+        return skill_at(
+            entry.folder, commit, self.session.project, entry.slug, own_cases=not entry.designed_cases
+        )
+
+    @property
+    def arms(self) -> list[Arm]:
+        return paired_arms(self.skill, self.session.settings.placebo, self.old[0] if self.old else None)
+
+    @property
+    def looks(self) -> list[int]:
+        """The repeat counts after which to ask whether the verdict is settled: just one if fixed."""
+        if self.session.screening:
+            return [1]
+        settings = self.session.settings
+        counts = looks(settings.max_repeats) if settings.repeats == "auto" else [settings.repeats]
+        return sorted({1, *counts}) if self.session.options.screen else counts
+
+    @property
+    def environment(self) -> Environment:
+        settings, entry = self.session.settings, self.indexed.entry
+        grants = settings.grants.get(entry.slug, Grants())
+        return Environment(settings.limits, grants, settings.sandbox, settings.sandbox_image, entry.fetched)
+
+    def harness(self, scheduler: Scheduler) -> Harness:
+        """A gated skill gets stored results only."""
+        session, scheduler = self.session, scheduler.stored_only() if self.gated else scheduler
+        judge = session.judge_of(self.indexed)
+        return Harness(scheduler, self.environment, judge, session.settings.stand_in(), session.options.judge)
+
+
+def load_skill(session: "Session", indexed: IndexedSkill) -> LoadedSkill:
+    entry = indexed.entry
+    try:
+        skill, suite = read_sources(session.project, entry)
+    except UserError as error:
+        preflight = invalid_preflight(entry.source, entry.slug, str(error))
+        return LoadedSkill(session, indexed, Skill(entry.slug, "", ""), Suite(), preflight)
+    grants = session.settings.grants.get(entry.slug, Grants())
+    return LoadedSkill(
+        session,
+        indexed,
+        skill,
+        suite,
+        run_preflight(entry.source, skill, suite, grants, entry.tier, folder=entry.folder),
+    )

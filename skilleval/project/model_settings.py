@@ -1,0 +1,59 @@
+"""One entry of `model_settings` in models.json, and each provider's defaults."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from skilleval.project.setting_types import Amount, Count, Positive
+
+AGENT_PROGRAMS = ("claude-code", "codex", "opencode", "command")
+
+
+class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    """One model. Get it from `Settings.model`, which fills in the name and the provider's defaults."""
+
+    name: str = ""
+    api_base: str | None = None
+    api_key_env: str | None = None
+    tools: bool = True
+    temperature: Amount | None = None
+    max_tokens: Count = 4096
+    context_tokens: Count | None = None
+    extra_params: dict[str, Any] = {}
+    timeout_seconds: Positive = 300.0
+    concurrency: Count | None = None
+    requests_per_minute: Positive | None = None
+    weight: Positive = 1.0
+    input_usd_per_mtok: Amount | None = None
+    output_usd_per_mtok: Amount | None = None
+    command: tuple[str, ...] = ()
+    """The program behind `command/<name>`, or where an agent CLI is installed."""
+    allow_unconfined: bool = False
+    """Lets an agent CLI run although its shell cannot be kept from the key."""
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition("/")[0] if "/" in self.name else ""
+
+    @property
+    def is_local(self) -> bool:
+        return self.provider == "local"
+
+    @property
+    def is_program(self) -> bool:
+        """Whether this is an agent CLI or the user's own program, which can only execute."""
+        return self.provider in AGENT_PROGRAMS
+
+
+_OLLAMA = {"context_tokens": 32_768, "concurrency": 1, "input_usd_per_mtok": 0.0, "output_usd_per_mtok": 0.0}
+PROVIDER_DEFAULTS: dict[str, dict[str, Any]] = {
+    "local": {
+        "tools": False,
+        "temperature": 0.7,
+        "max_tokens": 256,
+        "input_usd_per_mtok": 0.0,
+        "output_usd_per_mtok": 0.0,
+    },
+    "ollama": _OLLAMA,
+    "ollama_chat": _OLLAMA,
+}

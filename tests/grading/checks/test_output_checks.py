@@ -1,0 +1,142 @@
+import pytest
+
+from skilleval.grading.checks.base import CHECKS
+from skilleval.suites import patterns
+from skilleval.suites.check_types import CHECK_TYPES
+from tests.grading.checks.grading import grade
+
+SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"type": "string", "pattern": "^a"}}}
+
+
+def test_every_row_of_the_table_has_a_class_with_its_fields():
+    assert {row.kind: {*row.required, *row.optional} for row in CHECK_TYPES} == {
+        kind: set(check.__struct_fields__) for kind, check in CHECKS.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("written", "passing", "failing"),
+    [
+        ({"type": "contains", "value": "Café"}, "CAFE\u0301S", "cafe"),
+        ({"type": "contains", "value": "Go", "case_sensitive": True}, "Go", "go"),
+        ({"type": "contains", "value": "5 kg"}, "5\u202fkg", "5kg"),
+        ({"type": "contains", "terms": ["a", "b"]}, "b a", "a"),
+        ({"type": "not_contains", "value": ["a", "b"]}, "c", "B"),
+        ({"type": "keyword_absent", "keyword": "just"}, "adjust justice", "adjust, just so"),
+        ({"type": "keyword_present", "keyword": "C++"}, "in C++17", "ObjC++"),
+        ({"type": "keyword_present", "keyword": "кот"}, "Кот спит", "который"),
+        ({"type": "either_keyword", "keywords": ["索引", "index"]}, "加索引吧", "reindex"),
+        ({"type": "either_keyword", "keywords": ["索引", "index"]}, "使用index优化", "索"),
+        ({"type": "regex", "pattern": r"v\d$"}, "v1", "V1"),
+        ({"type": "regex", "pattern": "v1", "case_sensitive": False}, "V1", "v2"),
+        ({"type": "regex", "pattern": r"^(?:(?!bad)[\s\S])*$"}, "one\ntwo", "bad\ntwo"),
+        ({"type": "regex", "pattern": "^b$", "flags": "m"}, "a\r\nb\r\n", "ab"),
+        ({"type": "regex", "pattern": "**Note**"}, "a **Note**", "Note"),
+        ({"type": "not_regex", "pattern": r"sk-\w+"}, "sk", "sk-a"),
+        ({"type": "ordered_content", "patterns": ["a+", "b", "a"]}, "b aa b a", "b a b"),
+        ({"type": "section", "value": "Next steps"}, "## 2. **next steps**:", "Next steps are few"),
+        ({"type": "section", "value": "## Risks"}, "Risks\n---", "```\n# Risks\n```\n# Risks ahead"),
+        ({"type": "valid_json"}, 'Here:\n```json\n{"a": 1}\n```', '{"a": NaN}'),
+        ({"type": "valid_json"}, "```sh\nls\n```\n```json\n[]\n```", "```\n[]\n```\n```\n[]\n```"),
+        ({"type": "valid_yaml"}, "a: !Ref b\n---\n- c\n", "Just a sentence."),
+        ({"type": "valid_yaml"}, "```yaml\na: 1\n```", "Here it is:\n```yaml\na: [1\n```"),
+        ({"type": "valid_python"}, "x = '''\n```\nno code!\n```\n'''", "```python\ndef f(:\n```"),
+        ({"type": "valid_python"}, r"print('\d')", "Done"),
+        ({"type": "valid_sql"}, "```sql\nSELECT `a` FROM t LIMIT 1; -- one\n```", "SELECT a FROM t WHERE"),
+        ({"type": "valid_sql"}, "CREATE INDEX i ON t (a)", "Sorry no"),
+        ({"type": "valid_sql"}, "VACUUM t;", "Create a table for the orders"),
+        ({"type": "valid_markdown"}, "# A\n```\nx\n```", "# A\n```\nx"),
+        ({"type": "valid_markdown"}, "|a|b|\n|-|-|\n```\n```", "|a|b|\n|-|\n"),
+        ({"type": "json_schema", "schema": SCHEMA}, '```\n{"id": "a1"}\n```', '{"id": "b1"}'),
+        ({"passes_when": "word_count == 3"}, "one-two\nthree  4", "one two"),
+        ({"passes_when": "word_count == 6"}, "使用 git，です。OK", "使用 git"),
+        ({"passes_when": "paragraph_count >= 2"}, "a\n \nb", "a\nb\n\n"),
+        ({"passes_when": "heading_count != 2"}, "---\na: 1\n---\n# A\n```\n# B\n```", "# A\n### B"),
+        ({"passes_when": "sentence_count <= 2"}, "It is 3.5 m. Really?!", "好。好！「好？」"),
+        ({"passes_when": "paragraph_1_sentence_count < 2"}, "\nOne.\n\nTwo. Three.", "One. Two.\n\nThree."),
+        ({"passes_when": "no_sentence_exceeds(2)"}, "One two. Three four!", "One. Two three four."),
+        ({"passes_when": 'contains("say "hi"")'}, 'Say "Hi"', "say hi"),
+        ({"passes_when": r'not_contains("a\n")'}, "a\n", r"A\n"),
+        ({"passes_when": r'matches_regex("A\d")'}, "A1", "a1"),
+        ({"passes_when": 'section_present("## Risks")'}, "#### `risks`", "# Risks ahead"),
+        ({"passes_when": 'heading_order("A", "B, C")'}, "# a\n## X\n# B, C", "# B, C\n# A"),
+        ({"passes_when": "json_valid == true"}, " [1] ", "```json\n[1]\n```"),
+    ],
+)
+def test_a_check_tells_a_good_answer_from_a_bad_one(written, passing, failing):
+    good, bad = grade(written, passing), grade(written, failing)
+    assert (good.passed, bad.passed) == (True, False), (good, bad)
+    assert good.evidence and bad.evidence
+
+
+FILES = {"out/report.md": "# Totals\n42", "outputs/data.json": '{"id": "a"}', "[id].png": b"\x89\0"}
+
+
+@pytest.mark.parametrize(
+    ("written", "passed"),
+    [
+        ({"type": "contains", "value": "totals"}, True),
+        ({"type": "contains", "value": "done", "path": "out/report.md"}, False),
+        ({"type": "not_contains", "value": "totals", "path": "outputs/response.md"}, True),
+        ({"type": "not_contains", "value": "x", "path": "absent.md"}, False),
+        ({"type": "valid_json"}, True),
+        ({"type": "valid_json", "path": "*.png"}, False),
+        ({"type": "json_schema", "schema": SCHEMA}, True),
+        ({"passes_when": "heading_count == 1", "path": "out/*"}, True),
+        *(({"type": "file_exists", "path": path}, True) for path in ("**/*.md", "./data.json", "[id].png")),
+        *(
+            ({"type": "file_exists", "path": path}, True)
+            for path in ("outputs/out/report.md", "out/", "in.csv")
+        ),
+        *(
+            ({"type": "file_exists", "path": path}, False)
+            for path in ("*.md", "*.csv", "gone.csv", "../in.csv")
+        ),
+        ({"type": "dir_exists", "path": "empty/deep"}, True),
+        ({"type": "dir_exists", "path": "out/report.md"}, False),
+        ({"type": "file_contains", "path": "**", "pattern": r"\d\d"}, True),
+        ({"type": "file_contains", "path": "out/report.md", "pattern": "totals"}, False),
+        ({"type": "file_not_contains", "path": "out/report.md", "pattern": "43"}, True),
+        ({"type": "file_not_contains", "path": "absent.md", "pattern": "43"}, False),
+    ],
+)
+def test_checks_see_the_files_of_the_run(written, passed):
+    inputs = {"in.csv": "a", "gone.csv": "b"}
+    verdict = grade(
+        written, "Done", FILES, inputs=inputs, deleted=("gone.csv",), empty_folders=("empty/deep",)
+    )
+    assert verdict.passed is passed, verdict
+
+
+def test_a_broken_file_is_not_saved_by_a_valid_answer():
+    verdict = grade({"type": "valid_python"}, "x = 1", {"a.py": "x = 1", "b.py": "x = ("})
+    assert (verdict.passed, verdict.evidence.split(":")[0]) == (False, "b.py is not valid python")
+
+
+@pytest.mark.parametrize("kind", ["valid_json", "valid_yaml", "valid_python", "valid_sql"])
+@pytest.mark.parametrize("answer", ["", "[" * 5000, "(" * 5000, "\0"], ids=["empty", "[", "(", "nul"])
+def test_a_hopeless_answer_fails_and_raises_nothing(kind, answer):
+    assert grade({"type": kind}, answer).passed is False
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"type": "not_regex", "pattern": "(a|aa)+$"},
+        {"type": "json_schema", "schema": {"pattern": "(a|aa)+$"}},
+    ],
+)
+def test_a_runaway_pattern_is_stopped_and_left_ungraded(monkeypatch, written):
+    monkeypatch.setattr(patterns, "SEARCH_SECONDS", 0.05)
+    verdict = grade(written, f'"{"a" * 80}!"')
+    assert (verdict.passed, verdict.state, "ran past the limit" in verdict.evidence) == (
+        None,
+        "ungraded",
+        True,
+    )
+
+
+def test_a_schema_is_never_read_from_elsewhere(tmp_path):
+    (tmp_path / "schema.json").write_text("{}", encoding="utf-8")
+    verdict = grade({"type": "json_schema", "schema": {"$ref": (tmp_path / "schema.json").as_uri()}}, "1")
+    assert verdict.state == "ungraded"

@@ -1,0 +1,119 @@
+import json
+
+import pytest
+
+from skilleval.execution.obstacles import NO_NETWORK
+from skilleval.execution.records import Environment
+from skilleval.execution.sandbox.commands import sandbox_name
+from skilleval.models.chat import Message, ToolCall, Usage
+from skilleval.project.files import File
+from skilleval.skills.skill import Skill
+from tests.grading.checks.grading import grade
+
+needs_sandbox = pytest.mark.skipif(not sandbox_name(Environment()), reason="no sandbox on this machine")
+
+
+def trace(read, shell, write):
+    calls = [(read, {"path": "a.csv"}), (shell, {"command": 'grep "x" a.csv'}), (write, {"path": "b.md"})]
+    messages = []
+    for name, arguments in calls:
+        messages.append(Message("assistant", tool_calls=(ToolCall(name, name, json.dumps(arguments)),)))
+        messages.append(Message("tool", tool_call_id=name, failed=name == shell))
+    return tuple(messages)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("read_file", "bash", "write_file"),
+        ("Read", "Bash", "Edit"),
+        ("read", "command_execution", "apply_patch"),
+    ],
+)
+@pytest.mark.parametrize(
+    ("written", "passed"),
+    [
+        ({"type": "tool_called", "tool": "Bash", "pattern": '^grep "x"'}, True),
+        ({"type": "tool_called", "tool": "Read", "pattern": r"b\.md"}, False),
+        ({"type": "tool_called", "tools": ["Read", "AskUserQuestion"]}, False),
+        ({"type": "tool_not_called", "tool": "bash", "pattern": "rm "}, True),
+        ({"type": "tool_not_called", "tools": ["WebFetch", "Write"]}, False),
+        ({"type": "tool_order", "tools": ["Read", "write_file"]}, True),
+        ({"type": "tool_order", "tools": ["Write", "Read"]}, False),
+        ({"type": "only_tools", "tools": ["Read", "Write", "Bash", "Grep"]}, True),
+        ({"type": "only_tools", "tools": ["Read", "Write"]}, False),
+        ({"type": "max_tool_calls", "value": 3}, True),
+        ({"type": "max_tool_calls", "value": 2}, False),
+        ({"type": "max_tool_calls", "value": 1, "tool": "Bash"}, True),
+        ({"type": "max_failed_calls", "value": 1}, True),
+        ({"type": "max_failed_calls", "value": 0}, False),
+        ({"type": "max_tokens", "value": 30}, True),
+        ({"type": "max_tokens", "value": 29}, False),
+        ({"type": "max_seconds", "value": 1.5}, True),
+        ({"type": "max_seconds", "value": 1}, False),
+    ],
+)
+def test_trace_checks_match_tools_under_any_agents_names(names, written, passed):
+    assert grade(written, messages=trace(*names), usage=Usage(20, 10), seconds=1.5).passed is passed
+
+
+@pytest.mark.parametrize(
+    ("written", "tools", "cure"),
+    [
+        ({"type": "tool_called", "tool": "Read"}, (), '"tools": true'),
+        ({"type": "max_tool_calls", "value": 3}, (), '"tools": true'),
+        ({"type": "file_exists", "path": "a.md"}, (), '"tools": true'),
+        ({"type": "contains", "value": "x", "path": "a.md"}, (), '"tools": true'),
+        ({"type": "command", "command": "true"}, (), '"tools": true'),
+        ({"type": "tool_called", "tool": "Bash"}, ("read_file",), "install bubblewrap"),
+        ({"type": "tool_not_called", "tool": "Bash"}, ("read_file",), "install bubblewrap"),
+        ({"type": "tool_order", "tools": ["Read", "WebSearch"]}, ("read_file",), "an agent CLI"),
+    ],
+)
+def test_what_the_run_could_not_do_is_blocked_with_the_cure(written, tools, cure):
+    verdict = grade(written, tools=tools)
+    assert (verdict.passed, verdict.state) == (None, "blocked")
+    assert cure in verdict.evidence
+
+
+def test_calls_that_failed_for_want_of_a_network_are_not_held_against_the_run():
+    messages = trace("read_file", "bash", "write_file")
+    assert (
+        grade({"type": "max_failed_calls", "value": 0}, messages=messages, obstacles=(NO_NETWORK,)).state
+        == "blocked"
+    )
+
+
+@pytest.mark.parametrize("kind", ["max_tokens", "max_seconds"])
+def test_an_unknown_amount_is_not_taken_for_zero(kind):
+    assert grade({"type": kind, "value": 5}).state == "ungraded"
+
+
+@needs_sandbox
+def test_a_command_runs_on_the_inputs_and_the_files_written():
+    check = {"type": "command", "command": "cmp in.txt out/copy.txt"}
+    same, different = (grade(check, files={"out/copy.txt": text}, inputs={"in.txt": "a"}) for text in "ab")
+    assert (same.passed, different.passed) == (True, False)
+    assert "exited with 1" in different.evidence
+
+
+@needs_sandbox
+def test_a_command_whose_program_is_absent_is_blocked():
+    verdict = grade({"type": "command", "command": "made-up-linter a.txt"})
+    assert (verdict.state, "install made-up-linter" in verdict.evidence) == ("blocked", True)
+
+
+@needs_sandbox
+def test_a_command_may_use_a_validator_that_the_skill_ships():
+    skill = Skill("notes", "", "", files=(File("scripts/verify.sh", b"grep -q total $1"),))
+    check = {"type": "command", "command": "sh scripts/verify.sh a.md"}
+    assert [grade(check, files={"a.md": text}, skill=skill).passed for text in ("total", "sum")] == [
+        True,
+        False,
+    ]
+
+
+def test_loading_the_skill_is_not_held_against_its_arm():
+    messages = trace("load_skill", "bash", "write_file")
+    assert grade({"type": "max_tool_calls", "value": 2}, messages=messages).passed
+    assert not grade({"type": "max_tool_calls", "value": 1}, messages=messages).passed
