@@ -17,6 +17,7 @@ def merge_suites(parts: Sequence[Suite]) -> Suite:
         skipped=tuple(case for part in parts for case in part.skipped),
         trigger_queries=tuple(query for part in parts for query in part.trigger_queries),
         rule_cases=tuple(case for part in parts for case in part.rule_cases),
+        neighbours=tuple({skill.name: skill for part in parts for skill in part.neighbours}.values()),
         execution_models=next((part.execution_models for part in parts if part.execution_models), ()),
         judge_model=next((part.judge_model for part in parts if part.judge_model), None),
         designed_by=next((part.designed_by for part in parts if part.designed_by), None),
