@@ -12,6 +12,7 @@ Status = Literal["complete", "incomplete", "dependency-gated", "environment-limi
 Evidence = Literal["helps", "inconclusive", "hurts"]
 Interval = tuple[float, float]
 Pattern = Literal["always-pass", "always-fail", "skill-dependent", "skill-harmed", "inconsistent"]
+Cause = Literal["set-up", "suite", "skill"]
 
 
 class ScoreParts(Struct, frozen=True):
@@ -64,6 +65,10 @@ class Row(Struct, frozen=True, kw_only=True):
     trigger_accuracy: float | None = None
     date: str | None = None
     """The day of the newest run."""
+    recommendation: str = ""
+    """Whether to install it, in a sentence or two. The row, the page and the card all show this one."""
+    group: str = ""
+    """The folder of tasks that it is one of. Such rows also have one overall gain."""
 
 
 class Spread(Struct, frozen=True):
@@ -131,6 +136,41 @@ class Readiness(Struct, frozen=True):
     missing: tuple[str, ...] = ()
 
 
+class Fix(Struct, frozen=True, kw_only=True):
+    """One item of "What to fix first"."""
+
+    cause: Cause
+    text: str
+    gain: float | None = None
+    """The most that it could add to the pass rate with the skill, where that can be told."""
+    evidence: str = ""
+    case: str | None = None
+    run_folder: str | None = None
+    """Of a run that shows it, as in `RunResult.folder`."""
+    line: int | None = None
+    """Of SKILL.md, from 1."""
+    line_text: str = ""
+
+
+class ChangedAssertion(Struct, frozen=True):
+    case: str
+    text: str
+    before: tuple[int, int]
+    """Passed and graded, with the skill."""
+    after: tuple[int, int]
+    could_be_chance: bool
+
+
+class OwnRuleResult(Struct, frozen=True):
+    """The result as the tool that the suite was written for would count it."""
+
+    tool: str
+    rule: str
+    """In words."""
+    with_skill: float
+    without_skill: float
+
+
 class Change(Struct, frozen=True):
     """Since the iteration before."""
 
@@ -138,6 +178,9 @@ class Change(Struct, frozen=True):
     score: float | None
     delta: float | None
     summary: str
+    fixed: tuple[ChangedAssertion, ...] = ()
+    """Those that pass more often now, clearest first."""
+    broken: tuple[ChangedAssertion, ...] = ()
 
 
 class Provenance(Struct, frozen=True, kw_only=True):
@@ -157,6 +200,8 @@ class Provenance(Struct, frozen=True, kw_only=True):
     skill_fingerprint: str = ""
     no_sandbox: bool = False
     """Whether `bash` and command checks were off because the machine has no sandbox."""
+    partial: bool = False
+    """Whether `cases=` or `max_cases=` left some cases out."""
     imported: bool = False
     """Whether another tool made and graded the runs."""
     baseline_is_old_skill: bool = False
@@ -168,7 +213,8 @@ class Benchmark(Row, frozen=True, kw_only=True):
     run_summary: RunSummary = RunSummary(ArmSummary(), ArmSummary(), DeltaSummary())
     headline: str = ""
     """The verdict in a plain sentence."""
-    recommendation: str = ""
+    warnings: tuple[str, ...] = ()
+    """What puts the verdict itself in doubt, such as runs cut short. Shown next to the headline."""
     wider_interval: Interval | None = None
     """For other prompts like these."""
     contrasts: dict[str, Contrast] = {}
@@ -185,6 +231,9 @@ class Benchmark(Row, frozen=True, kw_only=True):
     weaknesses: tuple[str, ...] = ()
     fixes: tuple[str, ...] = ()
     """What to mend, most pressing first."""
+    advice: tuple[Fix, ...] = ()
+    """The same items as `fixes`, each with its cause and evidence."""
+    own_rules: tuple[OwnRuleResult, ...] = ()
     readiness: Readiness | None = None
     change: Change | None = None
     notes: tuple[str, ...] = ()

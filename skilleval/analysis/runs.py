@@ -23,6 +23,16 @@ class Expectation(Struct, frozen=True):
     quote: str = ""
     in_delta: bool = True
     """False where no baseline could pass, because the assertion names the skill or its files."""
+    weight: float = 1.0
+    score: float | None = None
+    """From 0 to 1, where the check gives part marks. A pass rate then counts it in place of `passed`."""
+
+    @property
+    def credit(self) -> float | None:
+        """What it adds to a pass rate, before its weight. None with no verdict."""
+        if self.passed is None:
+            return None
+        return float(self.passed) if self.score is None else min(max(self.score, 0.0), 1.0)
 
 
 class RunResult(Struct, frozen=True):
@@ -52,6 +62,14 @@ class RunResult(Struct, frozen=True):
     """Its run folder, relative to the iteration's: outputs/, transcript.json, timing.json, grading.json."""
     total_tokens: int | None = None
     """Only where input and output were not counted apart, as in imported results."""
+    served_models: tuple[str, ...] = ()
+    """The names that the provider's replies gave, which can differ from the one asked for."""
+    wording_hash: str = ""
+    """Of all that the model itself wrote, tool calls included: equal only for word-for-word copies."""
+    suite_tool: str = ""
+    """The other tool that the case was written for, if any."""
+    pass_threshold: float | None = None
+    """The weighted score at which that tool passes a run. None where it reports the score itself."""
 
     @property
     def broken(self) -> bool:
