@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import Struct
 
-from skilleval.models.chat import ChatRequest, Message, model_identity
+from skilleval.models.chat import ChatRequest, Message, Part, model_identity
 from skilleval.models.providers import model_for
 from skilleval.project.files import digest_value
 from skilleval.project.model_settings import ModelSettings
@@ -57,11 +57,11 @@ def converse(
     for _ in range(min(_MOST_TRIES, max(2, meter.max_attempts))):
         reply = model.complete(ChatRequest((*messages, *correction)), meter)
         try:
-            return read(reply.message.content)
+            return read(reply.message.text)
         except ValueError as error:
             problem = "it was cut off; raise max_tokens" if reply.finish == "length" else str(error)
             again = f"That reply cannot be used: {error}. Send the whole JSON object again, and nothing else."
-            correction = (Message("assistant", reply.message.content or "(nothing)"), Message("user", again))
+            correction = (Message("assistant", reply.message.text or "(nothing)"), Message("user", again))
     raise JobError("unreadable", f"the reply of {settings.name} could not be read: {problem}")
 
 
@@ -77,8 +77,8 @@ class AskJob(Struct, frozen=True):
         return [digest_value(["ask", model_identity(self.model), self.messages, self.attempt])]
 
     def estimate(self) -> Estimate:
-        prompt_tokens = sum(estimate_tokens(message.content) for message in self.messages)
-        return Estimate(prompt_tokens, min(_TYPICAL_REPLY_TOKENS, self.model.max_tokens))
+        prompt_tokens = sum(estimate_tokens(message.text) for message in self.messages)
+        return Estimate(prompt_tokens, min(_TYPICAL_REPLY_TOKENS, self.model.reply_tokens))
 
     def perform(self, keys: Sequence[str], meter: Meter) -> dict[str, Struct]:
         reply = converse(self.model, self.messages, lambda text: parse_reply(text, self.reply_type), meter)
@@ -88,7 +88,7 @@ class AskJob(Struct, frozen=True):
 def submit_ask(
     scheduler: Scheduler,
     model: ModelSettings,
-    prompt: str,
+    prompt: str | tuple[Part, ...],
     reply_type: type[Struct],
     *,
     system: str = "",
@@ -102,7 +102,7 @@ def submit_ask(
 def ask(
     scheduler: Scheduler,
     model: ModelSettings,
-    prompt: str,
+    prompt: str | tuple[Part, ...],
     reply_type: type[R],
     *,
     system: str = "",

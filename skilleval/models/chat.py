@@ -1,6 +1,6 @@
 """What goes to a model and what comes back, for every provider."""
 
-from typing import Any, Literal, Protocol
+from typing import TYPE_CHECKING, Any, Literal, Protocol
 
 from msgspec import Struct
 
@@ -22,15 +22,45 @@ class ToolCall(Struct, frozen=True):
     """JSON as the model wrote it, which may be malformed."""
 
 
+class Text(Struct, frozen=True, tag="text"):
+    text: str
+
+
+class Image(Struct, frozen=True, tag="image"):
+    media_type: str
+    """image/png, image/jpeg, image/gif or image/webp."""
+    data: bytes
+
+
+Part = Text | Image
+if TYPE_CHECKING:
+    Content = Any
+else:
+    Content = str | tuple[Part, ...]
+
+
 class Message(Struct, frozen=True, omit_defaults=True):
     role: Literal["system", "user", "assistant", "tool"]
-    content: str = ""
+    content: Content = ""
+    """A string is short for one text part. Read it through `parts`, `text` or `images`."""
     tool_calls: tuple[ToolCall, ...] = ()
     tool_call_id: str | None = None
     failed: bool = False
     """For a tool's result: whether the call failed."""
     provider_fields: dict[str, Any] = {}
     """What a provider needs back with this turn, such as signed thinking blocks."""
+
+    @property
+    def parts(self) -> tuple[Part, ...]:
+        return (Text(self.content),) if isinstance(self.content, str) else tuple(self.content)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join(part.text for part in self.parts if isinstance(part, Text))
+
+    @property
+    def images(self) -> tuple[Image, ...]:
+        return tuple(part for part in self.parts if isinstance(part, Image))
 
 
 class Usage(Struct, frozen=True):
@@ -66,11 +96,20 @@ class ChatReply(Struct, frozen=True):
     """The successful attempt alone: no queueing and no retry waits."""
     sampling: dict[str, Any] = {}
     """The sampling settings that were really sent."""
+    served_by: str = ""
+    """The model's name as the provider returned it, if it did."""
 
 
 class Model(Protocol):
     def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
         """One reply, metered and retried. Raises JobError where there is none; a refusal is a reply."""
+
+    def why_unavailable(self) -> str | None:
+        """Why it cannot be asked anything, as far as can be told with no call."""
+
+    def context_size(self) -> int | None: ...
+
+    def takes_images(self) -> bool: ...
 
 
 def model_identity(model: ModelSettings) -> dict[str, Any]:
@@ -79,7 +118,7 @@ def model_identity(model: ModelSettings) -> dict[str, Any]:
         "name": model.name,
         "endpoint": model.api_base,
         "temperature": model.temperature,
-        "max_tokens": model.max_tokens,
+        "max_tokens": model.reply_tokens,
         "extra_params": model.extra_params,
         # Only Ollama is sent the context size. Elsewhere it is a fact about the model.
         "context_tokens": model.context_tokens if model.provider.startswith("ollama") else None,

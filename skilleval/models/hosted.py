@@ -55,6 +55,10 @@ class HostedModel:
     def context_size(self) -> int | None:
         return self._settings.context_tokens or listing(self._settings).get("max_input_tokens")
 
+    def takes_images(self) -> bool:
+        written = self._settings.images
+        return bool(listing(self._settings).get("supports_vision")) if written is None else written
+
     def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
         if reason := self.why_unavailable():
             raise JobError("unavailable", reason)
@@ -93,12 +97,12 @@ class HostedModel:
         if response.choices:
             message, finish = decode_choice(response.choices[0].model_dump(exclude_none=True))
             if (
-                message.content.strip()
+                message.text.strip()
                 or message.tool_calls
                 or finish != "stop"
                 or self._may_be_silent(request)
             ):
-                return ChatReply(message, finish, usage, seconds, self._sampling)
+                return ChatReply(message, finish, usage, seconds, self._sampling, response.model or "")
         raise TransientError(f"{self._settings.name}: an empty reply")
 
     def _may_be_silent(self, request: ChatRequest) -> bool:

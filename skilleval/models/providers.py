@@ -1,44 +1,67 @@
 """Which model stands behind a name."""
 
+from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
 
 import msgspec
 
-from skilleval.models.chat import Model
+from skilleval.models.chat import ChatReply, ChatRequest, Model
+from skilleval.project.files import digest_bytes
 from skilleval.project.model_settings import ModelSettings
-from skilleval.scheduling.jobs import JobError
-
-if TYPE_CHECKING:
-    from skilleval.models.hosted import HostedModel
-    from skilleval.models.local.model import LocalModel
+from skilleval.project.secrets import redact
+from skilleval.scheduling.jobs import JobError, Meter, keep_step, recall_step
 
 
-def model_for(settings: ModelSettings) -> Model:
+@dataclass(frozen=True)
+class JournaledModel:
+    """Keeps each reply in the job's journal. A resumed job that asks the same gets it back, unpaid."""
+
+    settings: ModelSettings
+
+    def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
+        # The journal holds no credential, so a resumed job asks with each one masked.
+        asked = redact(msgspec.json.encode(request).decode(), [self.settings.api_key_env])
+        step = f"reply to {digest_bytes(f'{self.settings.name} {asked}'.encode())}"
+        if reply := recall_step(meter, step, ChatReply):
+            return reply
+        if any(message.images for message in request.messages) and not takes_images(self.settings):
+            cure = 'if it does, set "images": true in its model_settings'
+            raise JobError("rejected", f"{self.settings.name} is not known to take images; {cure}")
+        reply = _model(self.settings).complete(request, meter)
+        keep_step(meter, step, reply)
+        return reply
+
+
+def model_for(settings: ModelSettings) -> JournaledModel:
     if settings.is_program:
         raise JobError("unavailable", _only_executes(settings))
-    return _model(msgspec.json.encode(settings))
+    return JournaledModel(settings)
 
 
 def why_unavailable(settings: ModelSettings) -> str | None:
     """Why this model cannot be asked anything, as far as can be told with no call."""
-    if settings.is_program:
-        return _only_executes(settings)
-    return _model(msgspec.json.encode(settings)).why_unavailable()
+    return _only_executes(settings) if settings.is_program else _model(settings).why_unavailable()
 
 
 def context_size(settings: ModelSettings) -> int | None:
-    if settings.is_program:
-        return settings.context_tokens
-    return _model(msgspec.json.encode(settings)).context_size()
+    """In tokens: as written in models.json, else as listed. None if unknown."""
+    return settings.context_tokens if settings.is_program else _model(settings).context_size()
+
+
+def takes_images(settings: ModelSettings) -> bool:
+    return bool(settings.images) if settings.is_program else _model(settings).takes_images()
 
 
 def _only_executes(settings: ModelSettings) -> str:
     return f"{settings.name}: a program can only execute cases; name a model for this role"
 
 
+def _model(settings: ModelSettings) -> Model:
+    return _model_once(msgspec.json.encode(settings))
+
+
 @cache
-def _model(encoded_settings: bytes) -> "HostedModel | LocalModel":
+def _model_once(encoded_settings: bytes) -> Model:
     """One model for each set of settings, which come as JSON because a dict in them has no hash."""
     settings = msgspec.json.decode(encoded_settings, type=ModelSettings)
     if settings.is_local:

@@ -16,6 +16,8 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     api_base: str | None = None
     api_key_env: str | None = None
     tools: bool = True
+    images: bool | None = None
+    """Whether it can be shown images. Left out, litellm's table decides, and an unlisted model cannot."""
     temperature: Amount | None = None
     max_tokens: Count = 4096
     context_tokens: Count | None = None
@@ -34,6 +36,11 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def provider(self) -> str:
         return self.name.partition("/")[0] if "/" in self.name else ""
+
+    @property
+    def reply_tokens(self) -> int:
+        """The room to allow for one reply, in estimates and when filling a context."""
+        return self.max_tokens
 
     @property
     def is_local(self) -> bool:

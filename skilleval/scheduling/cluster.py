@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
+from typing import Any
 
 from distributed import Client, Queue, get_client
 
@@ -29,8 +30,7 @@ class _RelayedMeter:
 
     @contextmanager
     def call(self, reserve_usd: float | None) -> Iterator[Receipt]:
-        if refusal := self._ask(reserve_usd):
-            raise JobError(refusal.kind, refusal.message)
+        self._ask("call", reserve_usd)
         receipt = Receipt()
         try:
             yield receipt
@@ -43,19 +43,28 @@ class _RelayedMeter:
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
 
+    def keep(self, step: str, value: bytes) -> None:
+        self._ask("keep", step, value)
+
+    def recall(self, step: str) -> bytes | None:
+        kept: bytes | None = self._ask("recall", step)
+        return kept
+
     def _tell(self, *message: object) -> None:
         with closing(Queue(self.task)) as to_the_build:
             to_the_build.put(message)
 
-    def _ask(self, reserve_usd: float | None) -> Failure | None:
+    def _ask(self, *question: object) -> Any:
         with closing(Queue()) as answers:
-            self._tell("call", reserve_usd, answers.name)
+            self._tell("ask", answers.name, *question)
             while True:
                 with suppress(TimeoutError):
-                    refusal = answers.get(timeout=_PATIENCE_SECONDS)
-                    return Failure(*refusal) if refusal else None
+                    refusal, answer = answers.get(timeout=_PATIENCE_SECONDS)
+                    if refusal:
+                        raise JobError(*refusal)
+                    return answer
                 if not any(self.task in tasks for tasks in get_client().processing().values()):
-                    return INTERRUPTED
+                    raise JobError(INTERRUPTED.kind, INTERRUPTED.message)
 
 
 class Cluster:
@@ -89,14 +98,15 @@ class Cluster:
         with ExitStack() as open_call:
             while True:
                 match messages.get():
-                    case ["call", reserve_usd, answers_name]:
-                        open_call.close()
+                    case ["ask", answers_name, verb, *arguments]:
                         with closing(Queue(answers_name, self._client)) as answers:
                             try:
-                                receipt = open_call.enter_context(meter.call(reserve_usd))
-                                answers.put([])
+                                if verb == "call":
+                                    open_call.close()
+                                    receipt = open_call.enter_context(meter.call(*arguments))
+                                answers.put([None, None if verb == "call" else getattr(meter, verb)(*arguments)])
                             except JobError as error:
-                                answers.put([error.kind, error.message])
+                                answers.put([[error.kind, error.message], None])
                     case ["paid", cost_usd]:
                         receipt.cost_usd = cost_usd
                         open_call.close()

@@ -14,6 +14,7 @@ from skilleval.scheduling.budget import Budget
 from skilleval.scheduling.jobs import Failure, Job, JobKind, Outcome, resolved
 from skilleval.scheduling.metering import INTERRUPTED, JobMeter, Performer, Results, perform
 from skilleval.scheduling.queue import JobQueue, Ticket
+from skilleval.store.call_journal import CallJournal
 from skilleval.store.entries import Store
 
 log = logging.getLogger(__name__)
@@ -121,16 +122,20 @@ class Dispatcher:
         if refusal := health.refusal(ticket.priority):
             return refusal
         attempts, pace = self._settings.max_attempts, ticket.lane.pace
-        meter = JobMeter(attempts, self.budget, pace, self.stopping, lambda: health.refusal(ticket.priority))
+        journal = CallJournal(self.store.folder, keys, [job.model.api_key_env])
+        meter = JobMeter(attempts, self.budget, pace, self.stopping, journal, lambda: health.refusal(ticket.priority))
         results = self.performer(job, keys, meter)
         with self._lock:
             self._counted.update(keys)
             health.record(ticket.priority, results if isinstance(results, Failure) else None)
         if isinstance(results, Failure):
             log.info("a %s on %s failed: %s", job.kind, job.model.name, results.message)
+            if results.kind == "unreadable":
+                journal.discard()
             return results
         for key, value in results.items():
             self.store.put(key, value, meter.cost_usd and meter.cost_usd / len(results))
+        journal.discard()
         return stored | results
 
     def _deliver(self, ticket: Ticket, results: Results) -> None:

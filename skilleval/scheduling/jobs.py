@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar
+from typing import Literal, Protocol, TypeVar, runtime_checkable
 
 import msgspec
 from msgspec import Struct
@@ -70,6 +70,21 @@ class Meter(Protocol):
     def sleep(self, seconds: float) -> None:
         """Wait between attempts. Raises JobError as soon as the build is stopping."""
 
+    def keep(self, step: str, value: bytes) -> None:
+        """Put JSON in the job's journal, where it stays until the job's result is stored."""
+
+    def recall(self, step: str) -> bytes | None:
+        """What an earlier, stopped try at this job kept under that name."""
+
+
+def keep_step(meter: Meter, step: str, value: Struct) -> None:
+    meter.keep(step, msgspec.json.encode(value))
+
+
+def recall_step(meter: Meter, step: str, kind: type[T]) -> T | None:
+    kept = meter.recall(step)
+    return None if kept is None else msgspec.json.decode(kept, type=kind)
+
 
 class Estimate(Struct, frozen=True):
     """The likely size of a job, for plans."""
@@ -98,6 +113,14 @@ class Job(Protocol):
 
     def perform(self, keys: Sequence[str], meter: Meter) -> Mapping[str, Struct]:
         """Produce the results for these keys, the ones that the store lacks, or raise JobError."""
+
+
+@runtime_checkable
+class Perishable(Protocol):
+    """A job whose stored result can go out of date although its key stands."""
+
+    def is_outdated(self, stored: bytes) -> bool:
+        """If so, it is bought again and the old one is kept. Asked at every look-up, so be quick."""
 
 
 Outcome = bytes | Failure

@@ -12,6 +12,7 @@ from skilleval.project.secrets import redact
 from skilleval.scheduling.budget import Budget
 from skilleval.scheduling.jobs import Failure, Job, JobError, Meter, Receipt
 from skilleval.scheduling.model_pace import Pace
+from skilleval.store.call_journal import CallJournal
 
 log = logging.getLogger(__name__)
 INTERRUPTED = Failure("interrupted", "the build was stopped")
@@ -25,6 +26,7 @@ class JobMeter:
     budget: Budget
     pace: Pace
     stopping: threading.Event
+    journal: CallJournal
     refusal: Callable[[], Failure | None] = lambda: None
     cost_usd: float | None = 0.0
 
@@ -45,6 +47,12 @@ class JobMeter:
     def sleep(self, seconds: float) -> None:
         if self.stopping.wait(seconds):
             raise JobError(INTERRUPTED.kind, INTERRUPTED.message)
+
+    def keep(self, step: str, value: bytes) -> None:
+        self.journal.keep(step, value, self.cost_usd)
+
+    def recall(self, step: str) -> bytes | None:
+        return self.journal.recall(step)
 
 
 Results = dict[str, bytes] | Failure

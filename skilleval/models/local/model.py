@@ -50,6 +50,9 @@ class LocalModel:
         except JobError:
             return None
 
+    def takes_images(self) -> bool:
+        return False
+
     def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
         if reason := self.why_unavailable():
             raise JobError("unavailable", reason)

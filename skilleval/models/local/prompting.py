@@ -45,10 +45,10 @@ class ChatFormat:
 
     def encode(self, messages: tuple[Message, ...]) -> Prompt:
         """Raises TemplateError if the model does not take this order of roles."""
-        turns = [{"role": message.role, "content": message.content} for message in messages]
+        turns = [{"role": message.role, "content": message.text} for message in messages]
         text = self._template.render(messages=turns, add_generation_prompt=True, **self._special)
         encoding = self._tokenizer.encode(text, add_special_tokens=False)
-        system = messages[0].content.strip() if messages[0].role == "system" else ""
+        system = messages[0].text.strip() if messages[0].role == "system" else ""
         system_end = text.find(system) + len(system) if system in text else 0
         shared = sum(end <= system_end for _, end in encoding.offsets[:-1])
         tokens = [str(self._tokenizer.id_to_token(number)) for number in encoding.ids]
