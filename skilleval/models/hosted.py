@@ -96,12 +96,7 @@ class HostedModel:
         receipt.cost_usd = usage.cost_usd
         if response.choices:
             message, finish = decode_choice(response.choices[0].model_dump(exclude_none=True))
-            if (
-                message.text.strip()
-                or message.tool_calls
-                or finish != "stop"
-                or self._may_be_silent(request)
-            ):
+            if message.text.strip() or message.tool_calls or finish != "stop" or self._may_be_silent(request):
                 return ChatReply(message, finish, usage, seconds, self._sampling, response.model or "")
         raise TransientError(f"{self._settings.name}: an empty reply")
 

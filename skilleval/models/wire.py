@@ -30,7 +30,7 @@ def encode_messages(messages: tuple[Message, ...], is_claude: bool) -> list[dict
 
 
 def _with_tool_images_moved(messages: tuple[Message, ...]) -> Iterator[Message]:
-    """Most APIs take only text from a tool, and nothing between a turn's results. So the images follow them."""
+    """Most APIs take only text from a tool, and nothing between a turn's results, so images follow."""
     for are_results, group in groupby(messages, lambda message: message.role == "tool"):
         shown: list[Part] = []
         for message in group:

@@ -104,7 +104,9 @@ class Cluster:
                                 if verb == "call":
                                     open_call.close()
                                     receipt = open_call.enter_context(meter.call(*arguments))
-                                answers.put([None, None if verb == "call" else getattr(meter, verb)(*arguments)])
+                                answers.put(
+                                    [None, None if verb == "call" else getattr(meter, verb)(*arguments)]
+                                )
                             except JobError as error:
                                 answers.put([[error.kind, error.message], None])
                     case ["paid", cost_usd]:

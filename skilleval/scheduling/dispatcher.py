@@ -3,7 +3,7 @@
 import logging
 import threading
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 from typing import Self
@@ -60,6 +60,10 @@ class Dispatcher:
         self.tally = Tally()
         self.stopping = threading.Event()
         self.performer: Performer = perform
+        self.on_finished: Callable[[Job, int, float | None], None] = lambda job, priority, cost_usd: None
+        """Told of every queued job, with its whole cost: None if it failed or has no known price."""
+        self.veto: Callable[[], Failure | None] = lambda: None
+        """Asked before every call. A failure ends the job, which keeps its journal."""
         self._settings = settings
         self._queue = JobQueue(settings.concurrency)
         self._unstored: dict[str, Future[Outcome]] = {}
@@ -106,7 +110,9 @@ class Dispatcher:
     def _work(self) -> None:
         while ticket := self._queue.take():
             try:
-                self._deliver(ticket, self._obtain(ticket))
+                results = self._obtain(ticket)
+                self.on_finished(ticket.job, ticket.priority, ticket.cost_usd)
+                self._deliver(ticket, results)
             except Exception as error:
                 # Going on would pay for results that cannot be kept.
                 log.error("cannot keep results in the store, so the build stops: %s", error)
@@ -123,7 +129,14 @@ class Dispatcher:
             return refusal
         attempts, pace = self._settings.max_attempts, ticket.lane.pace
         journal = CallJournal(self.store.folder, keys, [job.model.api_key_env])
-        meter = JobMeter(attempts, self.budget, pace, self.stopping, journal, lambda: health.refusal(ticket.priority))
+        meter = JobMeter(
+            attempts,
+            self.budget,
+            pace,
+            self.stopping,
+            journal,
+            lambda: self.veto() or health.refusal(ticket.priority),
+        )
         results = self.performer(job, keys, meter)
         with self._lock:
             self._counted.update(keys)
@@ -136,6 +149,7 @@ class Dispatcher:
         for key, value in results.items():
             self.store.put(key, value, meter.cost_usd and meter.cost_usd / len(results))
         journal.discard()
+        ticket.cost_usd = meter.cost_usd
         return stored | results
 
     def _deliver(self, ticket: Ticket, results: Results) -> None:

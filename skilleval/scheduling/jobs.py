@@ -91,6 +91,11 @@ class Estimate(Struct, frozen=True):
 
     input_tokens: int
     output_tokens: int
+    low: tuple[int, int] | None = None
+    high: tuple[int, int] | None = None
+    """The fewest and the most input and output tokens that are plausible."""
+    group: str = ""
+    """Shared by the jobs of one skill that cost alike."""
 
 
 JobKind = Literal["run", "judge", "trigger", "ask"]

@@ -20,6 +20,7 @@ class Ticket:
     job: Job = field(compare=False)
     keys: Sequence[str] = field(compare=False)
     lane: Lane = field(compare=False)
+    cost_usd: float | None = field(default=None, compare=False)
 
 
 class JobQueue:
