@@ -1,8 +1,10 @@
 """`limits` and `grants` in models.json: what a run may use, and what it may reach."""
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from skilleval.project.setting_types import Count, Positive
+
+_ALWAYS_IN_KEY = ("max_turns", "max_seconds", "max_tool_output_chars", "max_bytes_written")
 
 
 class Limits(Struct, frozen=True, forbid_unknown_fields=True):
@@ -12,6 +14,15 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     max_seconds: Positive = 600.0
     max_tool_output_chars: Count = 20_000
     max_bytes_written: Count = 20 * 1024 * 1024
+
+    @property
+    def in_key(self) -> dict[str, object]:
+        """For a run's key. A limit that stored runs were made without counts only once it is changed."""
+        return {
+            field.name: value
+            for field in structs.fields(self)
+            if (value := getattr(self, field.name)) != field.default or field.name in _ALWAYS_IN_KEY
+        }
 
 
 class Ceilings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -56,7 +56,7 @@ class ProgramExecutor:
             else None,
             "setup": spec.setup,
             "has_replies": bool(spec.replies),
-            "limits": spec.environment.limits,
+            "limits": spec.environment.limits.in_key,
             "connected": session.is_connected,
             "repositories_removed": session.distrusts_repositories,
             **surroundings(spec.environment),
