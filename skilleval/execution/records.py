@@ -4,14 +4,16 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.models.chat import Message, Usage
 from skilleval.project.files import File, digest_value
 from skilleval.project.model_settings import ModelSettings
-from skilleval.project.sandbox_settings import Grants, Limits
+from skilleval.project.sandbox_settings import Ceilings, Grants, Limits
 from skilleval.scheduling.jobs import Meter
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Turn
+from skilleval.suites.world import World
 
 UNTRACED_TOOLS = ("its own, which leave no trace",)
 """The tools of a program that reports no calls, as the judge is told of them."""
@@ -27,6 +29,18 @@ class Environment(Struct, frozen=True):
     sandbox_image: str | None = None
     fetched: bool = False
     """Whether the skill is a stranger's, which an unconfined program never runs."""
+    ceilings: Ceilings = Ceilings()
+    user_model: ModelSettings | None = None
+    """Plays the `user` of the cases that have one."""
+
+    def for_case(self, world: World) -> "Environment":
+        """With the case's own limits. It may go up to the ceiling, or to the project's limit if higher."""
+        limits, asked = self.limits, world.limits
+        turns = min(asked.max_turns or limits.max_turns, max(limits.max_turns, self.ceilings.max_turns))
+        seconds = min(
+            asked.max_seconds or limits.max_seconds, max(limits.max_seconds, self.ceilings.max_seconds)
+        )
+        return replace(self, limits=replace(limits, max_turns=turns, max_seconds=seconds))
 
 
 class RunSpec(Struct, frozen=True):
@@ -42,11 +56,29 @@ class RunSpec(Struct, frozen=True):
     setup: str | None = None
     tools: tuple[str, ...] = ()
     environment: Environment = Environment()
+    """With the case's own limits."""
     executor: str = ""
     """The executor's name and version."""
+    world: World = World()
+
+    @property
+    def has_user(self) -> bool:
+        """Whether anyone is there after the prompt."""
+        return bool(self.replies or self.world.turns or self.world.user)
 
 
-StopReason = Literal["answered", "refusal", "max_tokens", "max_turns", "max_seconds", "max_bytes", "context"]
+StopReason = Literal[
+    "answered",
+    "refusal",
+    "max_tokens",
+    "max_turns",
+    "max_seconds",
+    "max_bytes",
+    "max_memory",
+    "max_processes",
+    "max_depth",
+    "context",
+]
 
 
 class Obstacle(Struct, frozen=True):
@@ -98,23 +130,40 @@ class RunRecord(Struct, frozen=True):
     """Those that the run made."""
     internal_files: tuple[File, ...] = ()
     """What it left in `.git`, `node_modules` and the like: no output, but a command check needs it."""
+    served_by: tuple[str, ...] = ()
+    """The model's names as the provider returned them."""
+    user_messages: int = 0
+    """How many messages the user sent after the prompt."""
+    user_usage: Usage | None = None
+    """What the simulated user cost. It is no part of `usage`."""
+    granted: str = ""
+    """A digest of the files that the sandbox was granted, as they were."""
+
+    @property
+    def timeline(self) -> list[Step | Message]:
+        """What followed the prompt, in order: tool calls with their results, and what either side said."""
+        from_user = [index for index, message in enumerate(self.messages) if message.role == "user"]
+        start = from_user[-1 - self.user_messages] + 1 if len(from_user) > self.user_messages else 0
+        events: list[Step | Message] = []
+        waiting = {}
+        for message in self.messages[start:]:
+            waiting.update({call.id: call for call in message.tool_calls})
+            if call := waiting.pop(message.tool_call_id or "", None):
+                events.append(Step(call.name, call.arguments, message.text, message.failed))
+            elif message.role in ("user", "assistant") and message.text.strip():
+                events.append(Message(message.role, message.text))
+        return events
 
     @property
     def steps(self) -> list[Step]:
-        """The tool trace, in order."""
-        steps, waiting = [], {}
-        for message in self.messages:
-            waiting.update({call.id: call for call in message.tool_calls})
-            if call := waiting.pop(message.tool_call_id or "", None):
-                steps.append(Step(call.name, call.arguments, message.content, message.failed))
-        return steps
+        """The tool trace, in order, without the calls of the case's history."""
+        return [event for event in self.timeline if isinstance(event, Step)]
 
     @property
     def output_hash(self) -> str:
         """Equal for runs with the same answer, files and trace. Verdicts and people's labels hang on it."""
-        return digest_value(
-            [self.answer, sorted((file.path, file.digest) for file in self.files), self.steps]
-        )
+        files = sorted((file.path, file.digest) for file in self.files)
+        return digest_value([self.answer, files, self.timeline if self.user_messages else self.steps])
 
 
 class Executor(Protocol):

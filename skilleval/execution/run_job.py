@@ -20,6 +20,7 @@ from skilleval.project.tokens import estimate_tokens
 from skilleval.scheduling.jobs import Estimate, JobKind, Meter
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
+from skilleval.suites.world import CaseLimits
 
 # Guesses for plans, until a project has runs of its own to go by.
 _LIKELY_TOOL_TURNS = 3
@@ -39,8 +40,21 @@ def run_key(spec: RunSpec) -> str:
             "tools": spec.tools,
             "repeat": spec.repeat,
             **executor_for(spec.model).visible(spec),
+            **_world_of(spec),
         }
     )
+
+
+def _world_of(spec: RunSpec) -> dict[str, object]:
+    """Only what is used, so that a case with none of it has the key that it always had."""
+    # The limits that apply are in the key already, and a case that asks for more gets no more.
+    world, user_model = replace(spec.world, limits=CaseLimits()), spec.environment.user_model
+    used = {
+        "world": world and world.fingerprint,
+        "user_model": world.user and user_model and model_identity(user_model),
+        "bundle": spec.skill and spec.skill.members and spec.skill.fingerprint,
+    }
+    return {name: value for name, value in used.items() if value}
 
 
 def executor_for(model: ModelSettings) -> Executor:
@@ -72,7 +86,7 @@ class RunJob:
             read = min(inputs, spec.environment.limits.max_tool_output_chars // 4)
             opening = (opening + _LIKELY_TOOL_TOKENS) * _LIKELY_TOOL_TURNS
             inputs = read * (_LIKELY_TOOL_TURNS - 1)
-        return Estimate(opening + inputs, min(spec.model.max_tokens, _LIKELY_ANSWER_TOKENS))
+        return Estimate(opening + inputs, min(spec.model.reply_tokens, _LIKELY_ANSWER_TOKENS))
 
     def perform(self, keys: Sequence[str], meter: Meter) -> Mapping[str, RunRecord]:
         record = executor_for(self.model).run(self.spec, meter)
@@ -85,7 +99,7 @@ def run_job(
     model: ModelSettings, case: Case, skill: Skill | None, repeat: int, environment: Environment
 ) -> RunJob:
     """The run of a case, which is handed nothing of how it will be graded."""
-    executor = executor_for(model)
+    executor, environment = executor_for(model), environment.for_case(case.world)
     return RunJob(
         RunSpec(
             model=model,
@@ -99,6 +113,7 @@ def run_job(
             tools=executor.tools(model, environment),
             environment=environment,
             executor=executor.version(model),
+            world=case.world,
         )
     )
 
