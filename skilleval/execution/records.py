@@ -76,8 +76,10 @@ StopReason = Literal[
     "max_bytes",
     "max_memory",
     "max_processes",
+    "max_shared_memory",
     "max_depth",
     "context",
+    "not_run",
 ]
 
 
@@ -136,7 +138,7 @@ class RunRecord(Struct, frozen=True):
     """How many messages the user sent after the prompt."""
     user_usage: Usage | None = None
     """What the simulated user cost. It is no part of `usage`."""
-    granted: str = ""
+    granted_digest: str = ""
     """A digest of the files that the sandbox was granted, as they were."""
 
     @property
