@@ -24,6 +24,7 @@ def merge_suites(parts: Sequence[Suite]) -> Suite:
         written_cases=sum(part.written_cases for part in parts),
         written_assertions=sum(part.written_assertions for part in parts),
         case_files=tuple(name for part in parts for name in part.case_files),
+        unread_files=tuple(name for part in parts for name in part.unread_files),
         findings=tuple(finding for part in parts for finding in part.findings),
     )
 

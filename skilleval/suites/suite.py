@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from skilleval.project.errors import Finding
 from skilleval.project.files import File, digest_value
 from skilleval.skills.skill import Skill
-from skilleval.suites.world import World
+from skilleval.suites.world import Companion, World
 
 Split = Literal["train", "held_out"]
 
@@ -20,8 +20,8 @@ class Assertion(Struct, frozen=True, omit_defaults=True):
     params: dict[str, Any] = field(default_factory=dict)
     """The check's canonical fields. A rubric has `scale` (the top of 1..scale) and `threshold`."""
     weight: float = 1.0
-    arm: Literal["both", "with_skill"] = "both"
-    """`with_skill` is graded only where the skill is, and is no part of a comparison with a baseline."""
+    arm: Literal["both", "with_skill"] | None = None
+    """`with_skill` is reported but left out of delta, and `both` is kept in. None leaves it to the check."""
     files: tuple[File, ...] = ()
     """Of a `command` check: copied into the work folder's root after the run, and never shown to one."""
 
@@ -68,6 +68,8 @@ class PassRule(Struct, frozen=True):
 
     threshold: float | None = None
     """The least weighted score, from 0 to 1. None means that every assertion must pass."""
+    averaged: bool = False
+    """Whether that tool reports the mean weighted score, in place of a share of passes."""
 
 
 class Case(Struct, frozen=True):
@@ -141,4 +143,8 @@ class Suite(Struct, frozen=True):
     """The eval files that the cases came from, named as in findings."""
     outside_inputs: tuple[str, ...] = ()
     """Project-relative paths outside the skill where an input file was looked for, found or not."""
+    linked: tuple[Companion, ...] = ()
+    """The siblings that the skill links to. Each case has them already."""
+    unread_files: tuple[str, ...] = ()
+    """Files that may be an author's suite and gave no cases, named as in findings."""
     findings: tuple[Finding, ...] = ()

@@ -12,8 +12,6 @@ class Dockerfile(Struct, frozen=True):
     text: str
     context: tuple[File, ...] = ()
     """The build context, which never holds the skill under test."""
-    skills_folder: str | None = None
-    """Where in the context the Dockerfile expects the arm's skills, one folder each. Empty for a baseline."""
 
 
 class CaseEnvironment(Struct, frozen=True):
@@ -27,6 +25,13 @@ class CaseEnvironment(Struct, frozen=True):
     variables: dict[str, str] = {}
     root_files: tuple[File, ...] = ()
     """Files to put in the container, by their path from its root."""
+    skill_paths: tuple[str, ...] = ()
+    """Absolute folders in the container, in each of which an arm also gets its skills as `<name>/`."""
+    cpus: float | None = None
+    memory_mb: int | None = None
+    build_seconds: float | None = None
+    wants_network: bool = False
+    """Whether the suite expects it. Only a project's grant gives it."""
 
     @property
     def needs_container(self) -> bool:
