@@ -30,7 +30,7 @@ def sound_database(project: Project) -> Path:
 
 
 def make_saving_optional(manager: Any) -> None:
-    """On a full disk the build has said so already, and doit would add a traceback."""
+    """On a full disk doit would end in a traceback, before any hook of ours, and has no option against it."""
     save = manager.close
 
     def close() -> None:

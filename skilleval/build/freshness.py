@@ -10,9 +10,10 @@ from typing import Any
 
 from doit.dependency import FileChangedChecker
 
-from skilleval.build.rules import Rule
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.file_digests import FileDigests, engine_digest
+from skilleval.pipeline.stages import STAGES
+from skilleval.pipeline.steps import Step
 
 
 @lru_cache(maxsize=4096)
@@ -27,8 +28,8 @@ def _has_program(name: str) -> bool:
 class Freshness:
     """A doit `uptodate` check. Its repr is what `doit info` prints."""
 
-    def __init__(self, rule: Rule, file_digests: FileDigests) -> None:
-        self._rule, self._file_digests = rule, file_digests
+    def __init__(self, step: Step, file_digests: FileDigests) -> None:
+        self._step, self._file_digests = step, file_digests
         self.reason: str | None = None
 
     def __call__(self, task: Any, values: Mapping[str, Any]) -> bool:
@@ -47,20 +48,20 @@ class Freshness:
             "finished": settled and not (done.problem or done.stale),
             "config": self._config(),
             "files": {
-                path: self._file_digests.stamp(path) for path in map(str, (*self._rule.targets, *done.watch))
+                path: self._file_digests.stamp(path) for path in map(str, (*self._step.targets, *done.watch))
             },
             "programs": {name: _has_program(name) for name in done.programs},
             "variables": {name: bool(os.environ.get(name)) for name in done.variables},
         }
 
     def _config(self) -> dict[str, object]:
-        config = {"skilleval itself": engine_digest(), **(self._rule.config or {})}
-        for path in filterfalse(str.isprintable, self._rule.indexed.sources if self._rule.indexed else ()):
+        config = {"skilleval itself": engine_digest(), **self._step.settings}
+        for path in filterfalse(str.isprintable, self._step.skill.sources if self._step.skill else ()):
             config[ascii(path)] = self._file_digests.source(path)
         return config
 
     def _why_stale(self, values: Mapping[str, Any]) -> str | None:
-        if self._rule.config is None:
+        if STAGES[self._step.stage].always:
             return "it runs every time"
         if "config" not in values:
             return "it has not been built yet"

@@ -1,75 +1,106 @@
-"""The ways into doit: from a `dodo.py`, and from Python."""
+"""The way in from a `dodo.py`."""
 
 import atexit
 import gc
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from doit import doit_cmd
 from doit.cmd_base import ModuleTaskLoader
+from doit.reporter import ConsoleReporter
 
 from skilleval.build.database import sound_database
 from skilleval.build.freshness import content_checker
-from skilleval.build.passes import Pass, refuse
-from skilleval.build.reporter import Reporter
+from skilleval.build.tasks import Tasks
+from skilleval.pipeline.closing_lines import close_build, exit_interrupted, exit_on_mistakes
+from skilleval.pipeline.run import PipelineRun
 from skilleval.pipeline.session import Session
-from skilleval.project.errors import UserError
+from skilleval.project.errors import ExitCode
 from skilleval.project.options import parse_options
 from skilleval.project.paths import Project
 from skilleval.project.settings import read_settings
+from skilleval.project.terminal import warn
 
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 
 def load_project() -> tuple[dict[str, Any], Callable[[], Iterator[Any]]]:
     """doit's configuration and task creator for the project in the current folder."""
-    _collect_less_often()
-    project = Project(Path())
-    try:
-        # doit can return a named variable, but has no public way to list those given.
-        options = parse_options(doit_cmd._CMDLINE_VARS or {})
-        current = Pass(Session(project, read_settings(project), options))
-        return _configuration(current), current.create_tasks
-    except UserError as error:
-        refuse(str(error))
-    except OSError as error:
-        refuse(f"{error.filename or 'workspaces'}: {error.strerror}")
-
-
-def run_pass(session: Session, targets: Sequence[str]) -> int:
-    """Build these targets and return the exit code.
-
-    Called from a task, it is a further pass under the same lock and budget, on the sources as they are
-    now, and its problems join `session.problems`.
-    """
-    outer = session.passes[-1] if session.passes else None
-    if outer:
-        session.reload()
-    current = Pass(session, outer.supervisor if outer else None)
-    loader = ModuleTaskLoader({"DOIT_CONFIG": _configuration(current), "task_skills": current.create_tasks})
-    try:
-        return int(doit_cmd.DoitMain(loader, config_filenames=()).run(["run", *targets]))
-    except SystemExit as stop:
-        if outer:
-            raise
-        return int(stop.code or 0)
-
-
-def _collect_less_often() -> None:
-    """Tasks and imports live until the exit, so searching them for cycles only takes time."""
+    # Tasks and imports live until the exit, so searching them for cycles only takes time.
     gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     atexit.register(gc.freeze)
+    project = Project(Path())
+    with exit_on_mistakes():
+        # `get_var` returns a named variable, but cannot list those given, which finding `budjet=5` takes.
+        options = parse_options(doit_cmd._CMDLINE_VARS or {})
+        run = PipelineRun(Session(project, read_settings(project), options), on_terminal=True)
+        tasks = Tasks(run, finish=lambda: _follow_up(run))
+        return _configuration(tasks, _ClosingReporter(tasks)), tasks.create
 
 
-def _configuration(current: Pass) -> dict[str, Any]:
+def _configuration(tasks: Tasks, reporter: ConsoleReporter) -> dict[str, Any]:
+    session = tasks.run.session
     return {
-        "default_tasks": ["leaderboard"],
+        # Naming each card has doit finish a skill before it starts the next.
+        "default_tasks": [*(f"card:{skill.slug}" for skill in session.skills), "leaderboard"],
         "backend": "sqlite3",
-        "dep_file": str(sound_database(current.session.project)),
-        "check_file_uptodate": content_checker(current.session.file_digests),
-        "reporter": Reporter(current),
+        "dep_file": str(sound_database(session.project)),
+        "check_file_uptodate": content_checker(session.file_digests),
+        "reporter": reporter,
         "continue": True,
         "par_type": "thread",
         "verbosity": 2,
     }
+
+
+def _follow_up(run: PipelineRun) -> None:
+    """A task runs once in a pass, and targets are named at load, so `batch` and `improve` need more."""
+    with run, exit_on_mistakes():
+        for targets in run.follow_ups():
+            run.session.reload()
+            tasks = Tasks(run)
+            configuration = _configuration(tasks, _QuietReporter(tasks))
+            loader = ModuleTaskLoader({"DOIT_CONFIG": configuration, "task_skills": tasks.create})
+            doit_cmd.DoitMain(loader, config_filenames=()).run(["run", *targets])
+
+
+class _QuietReporter(ConsoleReporter):  # type: ignore[misc]
+    """A reporter is the only place where doit tells which tasks were asked for."""
+
+    def __init__(self, tasks: Tasks) -> None:
+        super().__init__(sys.stderr, {})
+        self._tasks = tasks
+
+    def initialize(self, tasks: dict[str, Any], selected_tasks: Sequence[str]) -> None:
+        self._tasks.select(selected_tasks)
+
+    def execute_task(self, task: Any) -> None:
+        """Progress is counted in runs, not in tasks."""
+
+    teardown_task = execute_task
+
+    def skip_uptodate(self, task: Any) -> None:
+        """An unchanged build of a thousand skills should not print ten thousand lines."""
+
+
+class _ClosingReporter(_QuietReporter):
+    """It sets the exit code, which doit would take from failed tasks alone."""
+
+    def complete_run(self) -> None:
+        run, stopping = self._tasks.run, sys.exception()
+        try:
+            if stopping is None:
+                _follow_up(run)
+        except KeyboardInterrupt as interrupt:
+            stopping = interrupt
+        run.close()
+        if isinstance(stopping, KeyboardInterrupt):
+            exit_interrupted(run.session)
+        super().complete_run()
+        if not self._tasks.selected:
+            warn("error: no task matches; `doit list --all` shows them")
+            raise SystemExit(ExitCode.INVALID)
+        if stopping is None and (code := close_build(run.session, list(run.selected.values()))):
+            raise SystemExit(code)

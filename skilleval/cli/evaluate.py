@@ -6,7 +6,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Row
-from skilleval.build.launch import run_pass
+from skilleval.pipeline.closing_lines import close_build
+from skilleval.pipeline.run import PipelineRun
 from skilleval.pipeline.session import Session
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.files import write_file
@@ -51,7 +52,9 @@ def run(arguments: Namespace) -> int:
         entry = _new_entry(folder, taken={entry.slug for entry in listed})
         listed.append(entry)
     session = Session(project, _with_models(settings, arguments), options, listed)
-    code = run_pass(session, [f"card:{entry.slug}" if project.exists() else "leaderboard"])
+    with PipelineRun(session, on_terminal=True) as pipeline:
+        pipeline.build([f"card:{entry.slug}" if project.exists() else "leaderboard"])
+    code = close_build(session, list(pipeline.selected.values()))
     if code != ExitCode.INVALID and project.report(entry.slug).is_file():
         say(f"Report: {project.report(entry.slug)}")
     return code or _verdict_code(read_record(project.workspace(entry.slug).benchmark, Row))

@@ -4,11 +4,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from skilleval.analysis.numbers import dollars
-from skilleval.build.references import current_references, recorded_references
-from skilleval.build.supervision import lock_project
 from skilleval.improve.journal import Journal
 from skilleval.pipeline.session import Session
+from skilleval.pipeline.used_results import current_references, recorded_references
 from skilleval.project.errors import ExitCode, UserError
+from skilleval.project.lock import lock_project
 from skilleval.project.options import Options
 from skilleval.project.paths import Project, enclosing_project
 from skilleval.project.settings import read_settings
@@ -25,11 +25,8 @@ def run(arguments: Namespace) -> ExitCode:
         raise UserError(f"--keep {arguments.keep}: give a whole number from 1")
     project = enclosing_project() or Project(Path())
     session = Session(project, read_settings(project), Options(offline=True))
-    lock = lock_project(project)
-    try:
+    with lock_project(project):
         _collect(session, arguments.keep, arguments.delete)
-    finally:
-        lock.release()
     return ExitCode.PASSED
 
 

@@ -47,7 +47,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(arguments.run(arguments))
     except UserError as error:
         warn(f"error: {error}")
-        return ExitCode.INVALID
+        return error.exit_code
     except OSError as error:
         warn(f"error: {error.filename or 'skilleval'}: {error.strerror or error}")
         return ExitCode.INVALID

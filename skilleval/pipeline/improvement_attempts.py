@@ -20,7 +20,6 @@ from skilleval.improve.starting_context import (
 )
 from skilleval.improve.trial import Trial
 from skilleval.pipeline.loaded_skill import LoadedSkill
-from skilleval.pipeline.neighbours import neighbours_by_slug
 from skilleval.preflight.inspect import run_preflight
 from skilleval.project.sandbox_settings import Grants
 from skilleval.scheduling.jobs import Scheduler
@@ -82,7 +81,7 @@ def briefed(loaded: LoadedSkill, assignment: Assignment) -> Assignment:
         _feedback(loaded),
         journal.attempts(),
     )
-    return replace_fields(assignment, dossier=dossier, neighbours=neighbours_by_slug(session).get(slug, ()))
+    return replace_fields(assignment, dossier=dossier, neighbours=session.neighbours.get(slug, ()))
 
 
 def current_attempt(loaded: LoadedSkill) -> Improvement | None:

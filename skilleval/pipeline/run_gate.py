@@ -9,7 +9,6 @@ from skilleval.evaluation.regression_check import confirm_edit, confirm_harm, ru
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.pipeline.session import Session
-from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
 from skilleval.project.records import read_optional, write_record
@@ -20,7 +19,8 @@ from skilleval.scheduling.jobs import Scheduler
 _MOST_DETAILS = 5
 
 
-def run_gate(session: Session, judged: Sequence[IndexedSkill], scheduler: Scheduler) -> Done:
+def run_gate(session: Session, scheduler: Scheduler) -> Done:
+    judged = session.skills_to_gate
     report_file = session.project.workspaces / "gate.json"
     # If this run dies, the last one's verdict must not be taken for it.
     for ending in (".json", ".xml", ".md"):

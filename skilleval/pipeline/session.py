@@ -1,11 +1,12 @@
 """One invocation's view of a project: its settings, its skills, and the one scheduler."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from skilleval.execution.skill_menu import Listing
 from skilleval.pipeline.file_digests import FileDigests, digest_file
 from skilleval.pipeline.skill_index import IndexedSkill, index_skill, load_index
 from skilleval.project.documents import read_text
@@ -38,17 +39,24 @@ class Session:
         self.project, self.options, self.settings = project, options, options.applied_to(settings)
         self.file_digests = FileDigests()
         self.dispatcher = Dispatcher(Store(project.store), self.settings)
-        self.passes: list[Any] = []
-        """Those under way, outermost first."""
+        self.why_stale: Callable[[str], str | None] = lambda step_name: "its results are not stored"
+        """Set by a way in that remembers earlier builds."""
+        self.asked_alone: set[str] = set()
+        """The stages that one skill was asked for, so that having nothing to do is worth saying."""
         self.problems: dict[str, tuple[str, ExitCode]] = {}
-        """By task: what is wrong, and the exit code that it asks for."""
+        """By step: what is wrong, and the exit code that it asks for."""
         self.unsettled: set[str] = set()
-        """Skills that were edited during the build. Their tasks stay stale."""
-        self.planned_usd = 0.0
+        """Skills that were edited during the build. Their steps stay stale."""
+        self.neighbours: Mapping[str, tuple[Listing, ...]] = {}
+        self.skills_to_gate: list[IndexedSkill] = []
+        self.expected_jobs = 0
+        self.overspending: str | None = None
+        """Why a build with no budget has stopped buying."""
         self.screening = False
         """True while `screen=1` gives every skill its first repeat."""
         self._entries = entries
         self._models: dict[str, ModelSettings] = {}
+        self._unavailable: dict[str, str | None] = {}
         self._loaded: dict[str, LoadedSkill] = {}
         self._reading = threading.RLock()
         self.reload()
@@ -85,6 +93,18 @@ class Session:
     def judge_of(self, indexed: IndexedSkill) -> ModelSettings | None:
         name = indexed.facts.judge_model or self.settings.judge_model
         return self.model(name) if name and not self.model(name).is_program else self._stand_in
+
+    def why_unavailable(self, model: ModelSettings) -> str | None:
+        from skilleval.models.providers import why_unavailable
+
+        if model.name not in self._unavailable:
+            elsewhere = model.is_program or self.options.scheduler
+            self._unavailable[model.name] = None if elsewhere else why_unavailable(model)
+        return self._unavailable[model.name]
+
+    def is_triggered(self, indexed: IndexedSkill) -> bool:
+        """Whether the default build includes this skill's trigger test."""
+        return self.options.triggers and (indexed.facts.has_triggers or indexed.facts.needs_cases)
 
     @cached_property
     def _stand_in(self) -> ModelSettings | None:

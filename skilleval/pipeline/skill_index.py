@@ -4,9 +4,11 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from skilleval.pipeline.file_digests import FileDigests, engine_digest
 from skilleval.project.errors import UserError
@@ -51,9 +53,18 @@ class IndexedSkill:
         return self.entry.slug
 
     @property
+    def origin(self) -> object:
+        return [_origin(self.entry), self.facts.readable]
+
+    @property
     def named_sources(self) -> list[str]:
         """Those that doit may print. A stranger's file name could drive the terminal."""
         return list(filter(str.isprintable, self.sources))
+
+
+def _origin(entry: SkillEntry) -> object:
+    """Its registry entry, with nothing of this machine."""
+    return [value for value in astuple(entry) if not isinstance(value, Path)]
 
 
 def _own_sources(project: Project, entry: SkillEntry) -> list[str]:
@@ -101,8 +112,7 @@ def index_skill(
     except (UserError, OSError) as error:
         sources, problem = [], str(error)
     digests = [(path, file_digests.source(path)) for path in sources]
-    origin = [entry.source, entry.fetched, entry.designed_cases, entry.tier, problem]
-    inputs = digest_value([engine_digest(), origin, digests])[:24]
+    inputs = digest_value([engine_digest(), _origin(entry), problem, digests])[:24]
     facts = known if known and known.inputs == inputs else _read_facts(project, entry, inputs)
     for path in _outside_sources(project, facts):
         file_digests.source(path)
@@ -113,7 +123,7 @@ def index_skill(
 def load_index(
     project: Project, entries: Sequence[SkillEntry], file_digests: FileDigests
 ) -> dict[str, IndexedSkill]:
-    cache = project.build_state / "outlines.json"
+    cache = project.build_state / "skill-index.json"
     known: dict[str, Facts] = {}
     with suppress(OSError, ValueError, msgspec.DecodeError):
         known = msgspec.json.decode(cache.read_bytes(), type=_FactsFile).skills

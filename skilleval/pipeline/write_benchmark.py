@@ -15,11 +15,12 @@ from skilleval.execution.sandbox.commands import sandbox_name
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.iterations import SNAPSHOT, current_iteration, prune_runs, write_snapshot
 from skilleval.pipeline.loaded_skill import LoadedSkill
-from skilleval.pipeline.measure import Graded
+from skilleval.pipeline.stages.measure import Graded
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.files import write_file
 from skilleval.project.paths import Workspace, model_slug
 from skilleval.project.records import read_optional, read_record, write_record
+from skilleval.scheduling.jobs import Scheduler
 
 _EXIT_CODES = {"incomplete": ExitCode.INCOMPLETE, "invalid": ExitCode.INVALID}
 
@@ -74,10 +75,10 @@ def _earlier_benchmarks(workspace: Workspace, iteration: int) -> list[Benchmark]
     return earlier
 
 
-def write_benchmark(loaded: LoadedSkill, triggered: bool) -> Done:
+def write_benchmark(loaded: LoadedSkill, _scheduler: Scheduler) -> Done:
     slug, workspace = loaded.indexed.slug, loaded.indexed.workspace
     runs = _graded_runs(loaded)
-    if not triggered:
+    if not loaded.session.is_triggered(loaded.indexed):
         workspace.trigger.unlink(missing_ok=True)
     iteration = current_iteration(loaded) if runs else max(workspace.iterations(), default=1)
     earlier = _earlier_benchmarks(workspace, iteration)

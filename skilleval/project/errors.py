@@ -17,6 +17,14 @@ class ExitCode(IntEnum):
 class UserError(Exception):
     """An ordinary mistake. Its text is one line with the file, the place and the cure."""
 
+    exit_code = ExitCode.INVALID
+
+
+class StoppedError(UserError):
+    """A build cannot go on."""
+
+    exit_code = ExitCode.INCOMPLETE
+
 
 class Finding(Struct, frozen=True):
     """Something worth telling an author that does not stop the reading."""

@@ -33,6 +33,11 @@ class Options(Struct, frozen=True):
     against: str | None = None
     shard: tuple[int, int] | None = None
     scheduler: str | None = None
+    cases: tuple[str, ...] = ()
+    rerun: tuple[str, ...] = ()
+    rival: str | None = None
+    plan_for: str = "leaderboard"
+    """Written `for=`."""
 
     def applied_to(self, settings: Settings) -> Settings:
         given: dict[str, Any] = {
@@ -96,13 +101,17 @@ def _name(text: str) -> str:
     return text
 
 
+def _names(text: str) -> tuple[str, ...]:
+    return tuple(_name(name.strip()) for name in text.split(","))
+
+
 _PARSERS: dict[str, Callable[[str], Any]] = {
     **dict.fromkeys(
         ("placebo", "offline", "judge", "triggers", "screen", "force", "again", "reflect"), _switch
     ),
     **dict.fromkeys(("concurrency", "rounds", "max_cases"), _count),
-    **dict.fromkeys(("against", "scheduler"), _name),
-    "model": lambda text: tuple(_name(name.strip()) for name in text.split(",")),
+    **dict.fromkeys(("against", "scheduler", "rival", "for"), _name),
+    **dict.fromkeys(("model", "cases", "rerun"), _names),
     "repeats": _repeats,
     "budget": _dollars,
     "shard": _shard,
@@ -115,7 +124,7 @@ def parse_options(variables: Mapping[str, str]) -> Options:
         if name not in _PARSERS:
             raise UserError(f'no variable "{name}"{did_you_mean(name, _PARSERS)}')
         try:
-            values[name] = _PARSERS[name](text.strip())
+            values["plan_for" if name == "for" else name] = _PARSERS[name](text.strip())
         except ValueError as error:
             raise UserError(f"{name}={text}: give {error}") from error
     return Options(**values)

@@ -66,6 +66,21 @@ class Workspace(Struct, frozen=True):
         return self.folder / "ablation.json"
 
     @property
+    def brief(self) -> Path:
+        return self.folder / "brief.yaml"
+
+    @property
+    def explanation(self) -> Path:
+        return self.folder / "explain.json"
+
+    @property
+    def verification(self) -> Path:
+        return self.folder / "verify.json"
+
+    def versus(self, rival: str) -> Path:
+        return self.folder / f"versus-{rival}.json"
+
+    @property
     def improvement(self) -> Path:
         return self.folder / "improvement.json"
 
@@ -124,6 +139,10 @@ class Project(Struct, frozen=True):
         return self.workspaces / ".build"
 
     @property
+    def build_log(self) -> Path:
+        return self.workspaces / "build.log"
+
+    @property
     def knowledge(self) -> Path:
         return self.root / "knowledge"
 
@@ -148,6 +167,9 @@ class Project(Struct, frozen=True):
     def report(self, slug: str, improved: bool = False) -> Path:
         # In a folder of their own, so that a skill named "index" cannot replace the leaderboard.
         return self.leaderboard / ("improved" if improved else "skills") / f"{slug}.html"
+
+    def improved_pages(self, slug: str, version: str) -> tuple[Path, Path]:
+        return self.card(slug, version, improved=True), self.report(slug, improved=True)
 
     def relative(self, path: Path) -> str:
         return Path(os.path.relpath(path, self.root)).as_posix()

@@ -1,30 +1,31 @@
-"""Which stored results each task last used, so that `gc` can tell what nothing refers to."""
+"""Which stored results each step last used, so that `gc` can tell what nothing refers to."""
 
 from collections.abc import Set
 from contextlib import suppress
 from pathlib import Path
 
-from skilleval.build.rules import Rule
 from skilleval.pipeline.iterations import current_iteration
 from skilleval.pipeline.session import Session
+from skilleval.pipeline.stages import STAGES
+from skilleval.pipeline.steps import Step, list_steps
 from skilleval.project.files import write_file
-from skilleval.project.paths import Project, Workspace
+from skilleval.project.paths import Project, Workspace, model_slug
 
 _FOLDER = ".keys"
 
 
-def record_references(session: Session, rule: Rule, keys: Set[str]) -> None:
+def record_references(session: Session, step: Step, keys: Set[str]) -> None:
     if not keys:
         return
     # On a full disk the action's own error says so, and must not be replaced by this one.
     with suppress(OSError):
         folder = session.project.workspaces
-        if rule.indexed:
-            loaded = session.load(rule.indexed.slug)
-            workspace = rule.indexed.workspace
-            in_iteration = loaded.suite.cases and rule.stage != "design"
+        if step.skill:
+            loaded = session.load(step.skill.slug)
+            workspace = step.skill.workspace
+            in_iteration = loaded.suite.cases and step.stage != "design"
             folder = workspace.iteration(current_iteration(loaded)) if in_iteration else workspace.folder
-        name = "-".join(filter(None, (rule.stage, rule.detail)))
+        name = f"{step.stage}-{model_slug(step.model.name)}" if step.model else step.stage
         write_file(folder / _FOLDER / f"{name}.txt", "\n".join(sorted(keys)))
 
 
@@ -39,13 +40,8 @@ def recorded_references(project: Project, iterations_kept: int | None = None) ->
 
 def current_references(session: Session) -> set[str]:
     """What a default build would look up now, so that a fresh clone with only a store loses nothing."""
-    from skilleval.build.tasks import preflight, runs, trigger
-
-    asked: set[str] = set()
-    rules = [rule for module in (preflight, runs, trigger) for rule in module.rules(session) if rule.indexed]
-    for rule in sorted(rules, key=lambda rule: rule.indexed.position if rule.indexed else 0):
-        if rule.purchase:
-            account = session.account()
-            rule.purchase(account)
-            asked |= account.keys
-    return asked
+    account = session.account()
+    for step in list_steps(session):
+        if step.stage in ("design", "grade", "trigger") and (purchase := STAGES[step.stage].purchase):
+            step.call(purchase, session, account)
+    return account.keys

@@ -1,13 +1,16 @@
 """The end of a build: a table, where to look, what it cost, and what is wrong."""
 
+import os
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import NoReturn
 
-from skilleval.analysis.benchmark import Row
+from skilleval.analysis.benchmark import Benchmark, Row
 from skilleval.analysis.numbers import counted, dollars, signed, span
-from skilleval.build.rules import Rule
+from skilleval.analysis.terminal_lines import terminal_lines
 from skilleval.pipeline.session import Session
+from skilleval.pipeline.steps import Step
 from skilleval.preflight.report import Preflight
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.records import read_record
@@ -16,6 +19,7 @@ from skilleval.scheduling.jobs import JobKind
 
 _MOST_ROWS = 20
 _MOST_UNREAD = 3
+_INTERRUPTED = 130
 _SUMMED_UP_BY_BENCHMARK = ("preflight", "design", "execute", "grade")
 _JOB_NAMES: dict[JobKind, str] = {
     "run": "run",
@@ -25,15 +29,34 @@ _JOB_NAMES: dict[JobKind, str] = {
 }
 
 
-def close_build(session: Session, selected: Sequence[Rule]) -> ExitCode:
-    slugs = [rule.indexed.slug for rule in selected if rule.stage == "benchmark" and rule.indexed]
-    carded = {rule.indexed.slug for rule in selected if rule.stage == "card" and rule.indexed}
+def close_build(session: Session, selected: Sequence[Step]) -> ExitCode:
+    slugs = [step.skill.slug for step in selected if step.stage == "benchmark" and step.skill]
+    carded = {step.skill.slug for step in selected if step.stage == "card" and step.skill}
     _print_table(session, slugs, carded)
-    if any(rule.stage == "leaderboard" for rule in selected):
+    if any(step.stage == "leaderboard" for step in selected):
         say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")
-    if any(rule.stage not in ("plan", "preflight") for rule in selected):
+    if any(step.stage not in ("plan", "preflight") for step in selected):
         say(spending(session))
     return _print_problems(session, set(slugs))
+
+
+def exit_interrupted(session: Session) -> NoReturn:
+    warn(f"Stopped. {spending(session)} Every finished call is stored: build again to go on.")
+    # Threads inside a provider's client or the local runtime would hold up a normal exit.
+    os._exit(_INTERRUPTED)
+
+
+@contextmanager
+def exit_on_mistakes() -> Iterator[None]:
+    """One line and our own exit code, where doit would give a traceback and 3, our "incomplete"."""
+    try:
+        yield
+    except UserError as error:
+        warn(f"error: {error}")
+        raise SystemExit(error.exit_code) from error
+    except OSError as error:
+        warn(f"error: {error.filename or 'workspaces'}: {error.strerror or error}")
+        raise SystemExit(ExitCode.INVALID) from error
 
 
 def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> None:
@@ -57,6 +80,10 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
         if row.cause and f"benchmark:{row.slug}" not in session.problems:
             say(f"{row.slug}: {row.cause}")
         with suppress(OSError, UserError):
+            for sentence in terminal_lines(
+                read_record(session.project.workspace(row.slug).benchmark, Benchmark)
+            ):
+                say(f"{row.slug}: {sentence}")
             preflight = read_record(session.project.workspace(row.slug).preflight, Preflight)
             for unread in preflight.unread[:_MOST_UNREAD]:
                 warn(f"warning: {row.slug}: {unread}")
@@ -99,6 +126,8 @@ def _print_problems(session: Session, benchmarked: set[str]) -> ExitCode:
         shown["The budget is used up. Finished results are stored: build again to go on."] = (
             ExitCode.INCOMPLETE
         )
+    if session.overspending and session.dispatcher.tally.failed:
+        shown[f"Stopped, with every finished call stored: {session.overspending}."] = ExitCode.INCOMPLETE
     lines = list(shown)
     if len(lines) > _MOST_ROWS:
         lines[_MOST_ROWS - 1 : -1] = [f"... and {len(lines) - _MOST_ROWS} more"]

@@ -1,14 +1,23 @@
 """`ablate:<slug>`, `brief:<slug>`, `improve:<slug>` and `adopt:<slug>`."""
 
-from collections.abc import Iterator
-from functools import partial
-from pathlib import Path
-
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.improvement import Ablation, Improvement
-from skilleval.build.configs import Configs
-from skilleval.build.rules import Rule
+from skilleval.improve.ablate import ablate
+from skilleval.improve.adopt import adopt, changes_to_adopt, is_adopted, rewrite_to_adopt
+from skilleval.improve.brief import write_brief
+from skilleval.improve.journal import Journal
+from skilleval.improve.trial import Unfinished
 from skilleval.pipeline.done import Done
+from skilleval.pipeline.improvement_attempts import (
+    assignment_for,
+    attempt_improvement,
+    briefed,
+    current_attempt,
+    is_settled,
+    trial_for,
+)
+from skilleval.pipeline.improvement_files import backup_folder, show_improvement, write_beside_skill
+from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.errors import UserError
@@ -16,51 +25,18 @@ from skilleval.project.files import write_file
 from skilleval.project.paths import IMPROVED_SKILL, IMPROVEMENT_LOG
 from skilleval.project.records import read_optional, write_record
 from skilleval.project.terminal import say
+from skilleval.reports.improvement import diff_text
 from skilleval.scheduling.jobs import Scheduler
-
-DOCS = {
-    "ablate": "measure what each section of a skill earns, against the tokens it costs",
-    "brief": "write advice on a skill as YAML, and change nothing",
-    "improve": "rewrite a weak skill behind a held-out gate, beside the original",
-    "adopt": "replace a skill with its confirmed rewrite",
-}
-
-
-def rules(session: Session) -> Iterator[Rule]:
-    configs, options = Configs(session), session.options
-    improving = {"force": options.force, "the improvement model": configs.model(session.settings.improver())}
-    for indexed in session.skills:
-        needs, ablation = [indexed.workspace.benchmark], [indexed.workspace.ablation]
-        yield Rule("ablate", indexed, partial(_ablate, session, indexed), ablation, needs)
-        yield Rule(
-            "brief", indexed, partial(_brief, session, indexed), [_brief_file(indexed)], needs, config=None
-        )
-        config = None if options.again else improving
-        yield Rule("improve", indexed, partial(_improve, session, indexed), needs=needs, config=config)
-        yield Rule("adopt", indexed, partial(_adopt, session, indexed), config=None)
-
-
-def _brief_file(indexed: IndexedSkill) -> Path:
-    return indexed.workspace.folder / "brief.yaml"
-
-
-def _is_alone(session: Session, stage: str) -> bool:
-    """Whether one skill was asked for, so that having nothing to do for it is worth saying."""
-    in_batch = len(session.passes) > 1
-    return not in_batch and sum(rule.stage == stage for rule in session.passes[-1].selected or ()) <= 1
 
 
 def _not_measured(session: Session, stage: str, benchmark: Benchmark | None) -> Done:
     cause = benchmark.cause or benchmark.status if benchmark else "its evaluation failed"
-    return Done(problem=f"nothing to measure: {cause}") if _is_alone(session, stage) else Done(stale=True)
+    return Done(problem=f"nothing to measure: {cause}") if stage in session.asked_alone else Done(stale=True)
 
 
-def _ablate(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Done:
-    from skilleval.improve.ablate import ablate
-    from skilleval.improve.trial import Unfinished
-    from skilleval.pipeline.improvement_attempts import trial_for
-
-    loaded, benchmark = session.load(indexed.slug), read_optional(indexed.workspace.benchmark, Benchmark)
+def write_ablation(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
+    session, indexed = loaded.session, loaded.indexed
+    benchmark = read_optional(indexed.workspace.benchmark, Benchmark)
     if not benchmark or benchmark.status != "complete":
         return _not_measured(session, "ablate", benchmark)
     try:
@@ -75,12 +51,9 @@ def _ablate(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Do
     return Done()
 
 
-def _brief(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Done:
-    from skilleval.improve.brief import write_brief
-    from skilleval.improve.trial import Unfinished
-    from skilleval.pipeline.improvement_attempts import assignment_for, briefed
-
-    loaded, benchmark = session.load(indexed.slug), read_optional(indexed.workspace.benchmark, Benchmark)
+def brief_skill(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
+    session, indexed = loaded.session, loaded.indexed
+    benchmark = read_optional(indexed.workspace.benchmark, Benchmark)
     if not benchmark or benchmark.status != "complete":
         return _not_measured(session, "brief", benchmark)
     path = session.project.relative(indexed.entry.folder / loaded.skill.file_name)
@@ -90,21 +63,14 @@ def _brief(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Don
         text = write_brief(assignment, path, ablation).as_yaml()
     except Unfinished as stop:
         return Done(problem=str(stop))
-    write_file(_brief_file(indexed), text)
-    say(f"{text if _is_alone(session, 'brief') else ''}Brief: {_brief_file(indexed)}")
+    write_file(indexed.workspace.brief, text)
+    say(f"{text if 'brief' in session.asked_alone else ''}Brief: {indexed.workspace.brief}")
     return Done()
 
 
-def _improve(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> Done:
-    from skilleval.pipeline.improvement_attempts import (
-        assignment_for,
-        attempt_improvement,
-        current_attempt,
-        is_settled,
-    )
-    from skilleval.pipeline.improvement_files import show_improvement, write_beside_skill
-
-    loaded, alone, attempt = session.load(indexed.slug), _is_alone(session, "improve"), None
+def improve_skill(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
+    session, indexed = loaded.session, loaded.indexed
+    alone, attempt = "improve" in session.asked_alone, None
     if not (benchmark := read_optional(indexed.workspace.benchmark, Benchmark)):
         return _not_measured(session, "improve", benchmark)
     if not is_settled(loaded):
@@ -123,7 +89,7 @@ def _improve(session: Session, indexed: IndexedSkill, scheduler: Scheduler) -> D
         return Done(stale=alone)
     show_improvement(session, indexed, scheduler)
     is_new = attempt is not None and attempt.attempt == standing.attempt
-    return Done(watch=write_beside_skill(loaded, standing, is_new))
+    return Done(watch=write_beside_skill(loaded, standing, is_new), stale=session.options.again)
 
 
 def _announce(indexed: IndexedSkill, attempt: Improvement) -> None:
@@ -134,16 +100,12 @@ def _announce(indexed: IndexedSkill, attempt: Improvement) -> None:
         say(f"  The steps are in {indexed.entry.folder / IMPROVEMENT_LOG}; again=1 makes another attempt.")
 
 
-def _adopt(session: Session, indexed: IndexedSkill, _: Scheduler) -> Done:
-    from skilleval.improve.adopt import adopt, changes_to_adopt, is_adopted, rewrite_to_adopt
-    from skilleval.improve.journal import Journal
-    from skilleval.pipeline.improvement_files import backup_folder
-    from skilleval.reports.improvement import diff_text
-
+def adopt_rewrite(loaded: LoadedSkill, _: Scheduler) -> Done:
+    session, indexed = loaded.session, loaded.indexed
     slug, folder = indexed.slug, indexed.entry.folder
-    skill = session.load(slug).skill
+    skill = loaded.skill
     if not (improvement := rewrite_to_adopt(Journal(session.project.store, slug).attempts(), skill)):
-        if _is_alone(session, "adopt"):
+        if "adopt" in session.asked_alone:
             raise UserError(f"there is no confirmed rewrite; `doit improve:{slug}` looks for one")
         return Done()
     if is_adopted(folder, improvement):

@@ -1,5 +1,6 @@
-"""One skill on one model: from the loaded to run folders and a manifest."""
+"""`execute` and `grade`: one skill on one model, as run folders and a manifest."""
 
+import math
 from collections.abc import Sequence
 
 from msgspec import Struct
@@ -9,14 +10,22 @@ from skilleval.analysis.runs import RunResult
 from skilleval.evaluation.harness import GradedRun
 from skilleval.evaluation.run_folders import write_run
 from skilleval.evaluation.sequential import evaluate_until_settled, first_error
+from skilleval.execution.run_job import run_job
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.iterations import current_iteration
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.plan import Foresight
+from skilleval.pipeline.stages.design_cases import awaits_cases
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.paths import model_slug
 from skilleval.project.records import FORMAT, write_record
-from skilleval.scheduling.jobs import Scheduler
+from skilleval.scheduling.dry_run import Item
+from skilleval.scheduling.jobs import Estimate, Scheduler
 from skilleval.suites.suite import Case
+
+_TYPICAL_DESIGNED_CASES = 6
+_TYPICAL_CASE = Case("typical", "word " * 100)
+_TYPICAL_JUDGING = Estimate(1500, 400)
 
 
 class Executed(Struct, frozen=True):
@@ -39,7 +48,15 @@ def _measure(
     return [] if loaded.gated and first_error(runs) else runs
 
 
-def buy(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler, judging: bool) -> list[GradedRun]:
+def buy_runs(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler) -> list[GradedRun]:
+    return _buy(loaded, model, scheduler, judging=False)
+
+
+def buy_verdicts(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler) -> list[GradedRun]:
+    return _buy(loaded, model, scheduler, judging=True)
+
+
+def _buy(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler, judging: bool) -> list[GradedRun]:
     """Make the model calls, grading no more than deciding on them takes."""
     cases = loaded.cases
     if len(loaded.looks) == 1:
@@ -47,8 +64,36 @@ def buy(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler, judging
     return _measure(loaded, cases, model, scheduler)
 
 
+def foresee_runs(loaded: LoadedSkill, model: ModelSettings, listed: Sequence[Item]) -> Foresight:
+    return _with_later_looks(loaded, listed, _designed_runs(loaded, model))
+
+
+def foresee_verdicts(loaded: LoadedSkill, model: ModelSettings, listed: Sequence[Item]) -> Foresight:
+    session, likely = loaded.session, _designed_runs(loaded, model)
+    judges = filter(None, (session.judge_of(loaded.indexed), session.settings.stand_in()))
+    judged = [any(assertion.judged for assertion in case.assertions) for case in loaded.cases] or [True]
+    runs = sum(item.kind == "run" for item in (*listed, *likely))
+    if session.options.judge and (count := round(runs * sum(judged) / len(judged))):
+        judge = min(judges, key=lambda judge: bool(session.why_unavailable(judge)), default=None)
+        likely += [Item("judge", judge, _TYPICAL_JUDGING)] * count if judge else []
+    return _with_later_looks(loaded, listed, likely)
+
+
+def _designed_runs(loaded: LoadedSkill, model: ModelSettings) -> list[Item]:
+    if not awaits_cases(loaded):
+        return []
+    cases = min(_TYPICAL_DESIGNED_CASES, loaded.session.options.max_cases or _TYPICAL_DESIGNED_CASES)
+    jobs = [run_job(model, _TYPICAL_CASE, arm.skill, 1, loaded.environment) for arm in loaded.arms]
+    return [Item("run", model, job.estimate()) for job in jobs] * cases * loaded.looks[0]
+
+
+def _with_later_looks(loaded: LoadedSkill, listed: Sequence[Item], likely: list[Item]) -> Foresight:
+    further_looks = math.ceil(loaded.looks[-1] / loaded.looks[0]) - 1
+    return Foresight(likely, [*listed, *likely] * further_looks)
+
+
 def execute(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler) -> Done:
-    runs = buy(loaded, model, scheduler, judging=False)
+    runs = buy_runs(loaded, model, scheduler)
     manifest = loaded.indexed.workspace.manifest("execute", model_slug(model.name))
     write_record(manifest, Executed([run.result.output_hash or None for run in runs]))
     return Done(problem=first_error(runs))

@@ -1,39 +1,22 @@
-"""`learn`, `absorb` and `batch`."""
-
-from collections.abc import Iterator
-from functools import partial
+"""`learn` and `absorb`."""
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.build.rules import Rule
+from skilleval.improve.journal import Journal
+from skilleval.improve.reflect import reflect
+from skilleval.improve.trial import Unfinished
+from skilleval.knowledge.absorb import DEFERRED, absorb
+from skilleval.knowledge.evidence import SkillEvidence, evidence_file
+from skilleval.knowledge.learn import gather_evidence, rewrite_pages
 from skilleval.pipeline.done import Done
+from skilleval.pipeline.improvement_attempts import shown_suite, trial_for
 from skilleval.pipeline.session import Session
 from skilleval.project.errors import UserError
 from skilleval.project.records import read_optional, write_record
 from skilleval.project.terminal import say
 from skilleval.scheduling.jobs import Scheduler
 
-DOCS = {
-    "learn": "update knowledge/ from the results; reflect=1 has a model read failed runs too",
-    "absorb": "fold well-supported lessons into the method, and raise its version",
-    "batch": "evaluate, learn, improve, learn, absorb, and rebuild the leaderboard",
-}
-# `learn` evaluates first and `absorb` learns first. Cards are named after the version, which a pass
-# reads as it starts, so the last pass is one of its own.
-_PASSES_OF_A_BATCH = ("learn", "improve", "absorb", "leaderboard")
 
-
-def rules(session: Session) -> Iterator[Rule]:
-    # They run every time, since nothing in knowledge/ may be a dependency, and write only what differs.
-    yield Rule("learn", None, partial(_learn, session), after=["leaderboard"], config=None)
-    yield Rule("absorb", None, partial(_absorb, session), after=["learn"], config=None)
-    yield Rule("batch", None, partial(_batch, session), config=None)
-
-
-def _learn(session: Session, scheduler: Scheduler) -> Done:
-    from skilleval.improve.journal import Journal
-    from skilleval.knowledge.evidence import evidence_file
-    from skilleval.knowledge.learn import gather_evidence, rewrite_pages
-
+def learn_lessons(session: Session, scheduler: Scheduler) -> Done:
     knowledge = session.project.knowledge
     for indexed in session.skills:
         if benchmark := read_optional(indexed.workspace.benchmark, Benchmark):
@@ -53,11 +36,6 @@ def _learn(session: Session, scheduler: Scheduler) -> Done:
 
 def _reflect(session: Session, scheduler: Scheduler) -> str | None:
     """Returns why some skill's runs could not be reflected on, if so."""
-    from skilleval.improve.reflect import reflect
-    from skilleval.improve.trial import Unfinished
-    from skilleval.knowledge.evidence import SkillEvidence, evidence_file
-    from skilleval.pipeline.improvement_attempts import shown_suite, trial_for
-
     if not (model := session.settings.improver()):
         raise UserError('reflect=1 needs a model: set "improvement_model" in evals/models.json')
     knowledge, problem = session.project.knowledge, None
@@ -77,21 +55,10 @@ def _reflect(session: Session, scheduler: Scheduler) -> str | None:
     return problem
 
 
-def _absorb(session: Session, _: Scheduler) -> Done:
-    from skilleval.knowledge.absorb import DEFERRED, absorb
-
+def absorb_lessons(session: Session, _: Scheduler) -> Done:
     knowledge = session.project.knowledge
     found = absorb(knowledge)
     state = f"is now version {found.version}" if found.changed else f"stays at version {found.version}"
     where = f", with the reasons in {knowledge / DEFERRED}" if found.deferred else ""
     say(f"The method {state}. Lessons absorbed: {found.absorbed}; deferred: {found.deferred}{where}.")
-    return Done()
-
-
-def _batch(session: Session, _: Scheduler) -> Done:
-    from skilleval.build.launch import run_pass
-
-    for target in _PASSES_OF_A_BATCH:
-        run_pass(session, [target])
-    say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")
     return Done()

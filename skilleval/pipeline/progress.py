@@ -1,20 +1,22 @@
-"""Progress: one live line on a terminal, and plain lines anywhere else."""
+"""What a person sees of a build under way: progress, warnings and the log, and a way to stop it."""
 
 import logging
+import signal
 import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Self
 
+from skilleval.pipeline.session import Session
 from skilleval.project.secrets import redact
 from skilleval.project.terminal import say, visible, warn
-from skilleval.scheduling.dispatcher import Dispatcher
 
 _TERMINAL_INTERVAL = 0.25
 _LOG_INTERVAL = 15.0
+_INTERRUPT_AGAIN_SECONDS = 3.0
 
 
 class _RedactingFormatter(logging.Formatter):
@@ -39,19 +41,45 @@ class _LogFile(logging.FileHandler):
 
 
 @contextmanager
-def logging_to(path: Path) -> Iterator[None]:
-    """Warnings reach the terminal, and everything reaches the file."""
+def logging_to(path: Path, on_terminal: bool) -> Iterator[None]:
+    """Everything reaches the file, and warnings the terminal."""
     file = _LogFile(path, encoding="utf-8", delay=True)
     file.setFormatter(_RedactingFormatter("%(asctime)s %(levelname)s %(message)s"))
+    handlers = [file, _Console(logging.WARNING)] if on_terminal else [file]
     logger = logging.getLogger("skilleval")
     logger.setLevel(logging.INFO)
-    logger.handlers, logger.propagate = [file, _Console(logging.WARNING)], False
+    # A program's own handlers would get the lines with no key masked.
+    logger.propagate = False
+    for handler in handlers:
+        logger.addHandler(handler)
     try:
         yield
     finally:
-        logger.handlers, logger.propagate = [], True
+        for handler in handlers:
+            logger.removeHandler(handler)
+        logger.propagate = not logger.handlers
         with suppress(OSError):
             file.close()
+
+
+@contextmanager
+def interruptible() -> Iterator[None]:
+    """SIGTERM stops a build as Ctrl-C does.
+
+    Python drops an exception that lands in a finaliser or in an import's lock, so it is raised until heeded.
+    """
+
+    def interrupt(*_: object) -> None:
+        signal.setitimer(signal.ITIMER_REAL, _INTERRUPT_AGAIN_SECONDS)
+        raise KeyboardInterrupt
+
+    with ExitStack() as restore:
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM, signal.SIGALRM):
+                if signal.getsignal(number) != signal.SIG_IGN:
+                    restore.callback(signal.signal, number, signal.signal(number, interrupt))
+            restore.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+        yield
 
 
 def _duration(seconds: float) -> str:
@@ -61,10 +89,10 @@ def _duration(seconds: float) -> str:
 
 
 class Progress:
-    def __init__(self, dispatcher: Dispatcher) -> None:
-        self.expected = 0
-        """Jobs that the plan foresees."""
-        self._dispatcher = dispatcher
+    """One live line on a terminal, and plain lines anywhere else."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
         self._started = time.monotonic()
         self._over = threading.Event()
         self._thread = threading.Thread(
@@ -72,10 +100,10 @@ class Progress:
         )
 
     def line(self) -> str:
-        tally, budget = self._dispatcher.tally, self._dispatcher.budget
+        tally, budget = self._session.dispatcher.tally, self._session.dispatcher.budget
         done, failed = tally.done.total(), tally.failed.total()
-        left = self.expected - done - failed
-        count = f"{done} of {self.expected}" if left >= 0 else f"{done}"
+        left = self._session.expected_jobs - done - failed
+        count = f"{done} of {self._session.expected_jobs}" if left >= 0 else f"{done}"
         line = f"{count} done, {tally.reused.total()} reused, {failed} failed; ${budget.spent_usd:.2f} spent"
         if done and left > 0:
             line += f"; about {_duration((time.monotonic() - self._started) * left / (done + failed))} left"

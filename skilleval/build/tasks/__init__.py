@@ -1,1 +1,0 @@
-"""The targets. Each module has `DOCS` and `rules(session)`, and only wires: the work lives below."""
