@@ -13,7 +13,7 @@ from skilleval.models.credentials import missing_variable
 from skilleval.models.retries import TransientError
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.secrets import redact
-from skilleval.scheduling.jobs import FailureKind, JobError
+from skilleval.scheduling.jobs import Cause, FailureKind, JobError
 
 _LONGEST_MESSAGE = 400
 _TIMED_OUT = (408, 504)
@@ -104,7 +104,8 @@ class Fault:
             return TransientError(f"{name}: rate limited ({said})", "rate_limit", self._retry_after())
         if self._is_about_the_request:
             return JobError("rejected", f"{name}: the request was refused ({said})")
-        return TransientError(f"{name}: no usable reply ({said})", "server", self._retry_after())
+        cause: Cause = "overloaded" if status in (503, 529) else "server"
+        return TransientError(f"{name}: no usable reply ({said})", cause, self._retry_after())
 
     @property
     def _is_about_the_request(self) -> bool:

@@ -101,8 +101,8 @@ class HostedModel:
         raise TransientError(f"{self._settings.name}: an empty reply")
 
     def _may_be_silent(self, request: ChatRequest) -> bool:
-        """Claude often ends its turn without a word once its tools have done the work."""
-        return "claude" in self._settings.name and request.messages[-1].role == "tool"
+        """A model often ends its turn without a word once its tools have done the work."""
+        return request.messages[-1].role == "tool"
 
     def _usage(self, reported: Any) -> Usage:
         # litellm reports missing usage as zeros, and no real prompt has zero tokens.

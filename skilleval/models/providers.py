@@ -8,7 +8,7 @@ import msgspec
 from skilleval.models.chat import ChatReply, ChatRequest, Model
 from skilleval.project.files import digest_bytes
 from skilleval.project.model_settings import ModelSettings
-from skilleval.project.secrets import redact
+from skilleval.project.secrets import redact_bytes
 from skilleval.scheduling.jobs import JobError, Meter, keep_step, recall_step
 
 
@@ -20,13 +20,14 @@ class JournaledModel:
 
     def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
         # The journal holds no credential, so a resumed job asks with each one masked.
-        asked = redact(msgspec.json.encode(request).decode(), [self.settings.api_key_env])
-        step = f"reply to {digest_bytes(f'{self.settings.name} {asked}'.encode())}"
+        asked = redact_bytes(msgspec.json.encode(request), [self.settings.api_key_env])
+        step = f"{self.settings.name} replied to {digest_bytes(asked)}"
         if reply := recall_step(meter, step, ChatReply):
             return reply
         if any(message.images for message in request.messages) and not takes_images(self.settings):
             cure = 'if it does, set "images": true in its model_settings'
             raise JobError("rejected", f"{self.settings.name} is not known to take images; {cure}")
+        meter.turn_to(self.settings)
         reply = _model(self.settings).complete(request, meter)
         keep_step(meter, step, reply)
         return reply

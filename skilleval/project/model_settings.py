@@ -1,12 +1,26 @@
 """One entry of `model_settings` in models.json, and each provider's defaults."""
 
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
 
 from msgspec import Struct
 
 from skilleval.project.setting_types import Amount, Count, Positive
 
+if TYPE_CHECKING:
+    from importlib.metadata import EntryPoint
+
 AGENT_PROGRAMS = ("claude-code", "codex", "opencode", "command")
+# No plug-in can take these names, which spares most builds the search for plug-ins.
+_COMMON_PROVIDERS = ("", "local", "openai", "anthropic", "google", "gemini", "ollama", "ollama_chat", "openrouter")
+
+
+@cache
+def plugged_agents() -> dict[str, "EntryPoint"]:
+    """Other packages' agents, by the provider name that selects each."""
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry for entry in entry_points(group="skilleval.agents")}
 
 
 class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,8 +62,9 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def is_program(self) -> bool:
-        """Whether this is an agent CLI or the user's own program, which can only execute."""
-        return self.provider in AGENT_PROGRAMS
+        """Whether this is an agent CLI, the user's own program or another package's agent."""
+        provider = self.provider
+        return provider in AGENT_PROGRAMS or (provider not in _COMMON_PROVIDERS and provider in plugged_agents())
 
 
 _OLLAMA = {"context_tokens": 32_768, "concurrency": 1, "input_usd_per_mtok": 0.0, "output_usd_per_mtok": 0.0}

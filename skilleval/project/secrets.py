@@ -17,6 +17,13 @@ def secret_values(also_named: Iterable[str | None] = ()) -> list[str]:
     return sorted((value for value in values if len(value) >= _SHORTEST_SECRET), key=len, reverse=True)
 
 
+def redact_bytes(content: bytes, also_named: Iterable[str | None] = ()) -> bytes:
+    """Makes no copy of content that holds no secret."""
+    for value in secret_values(also_named):
+        content = content.replace(value.encode(errors="replace"), MASK.encode())
+    return content
+
+
 def redact(text: str, also_named: Iterable[str | None] = ()) -> str:
     for value in secret_values(also_named):
         text = text.replace(value, MASK)

@@ -10,10 +10,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
+import msgspec
 from distributed import Client, Queue, get_client
 
 from skilleval.project.errors import UserError
-from skilleval.scheduling.jobs import Failure, Job, JobError, Meter, Receipt
+from skilleval.project.model_settings import ModelSettings
+from skilleval.scheduling.jobs import Cause, Failure, Job, JobError, Meter, Receipt
 from skilleval.scheduling.metering import INTERRUPTED, Results, perform
 
 _CONNECT_SECONDS = 10
@@ -27,6 +29,10 @@ class _RelayedMeter:
     task: str
     """Also the name of the queue to the build."""
     max_attempts: int
+    usd_left: float | None
+
+    def turn_to(self, model: ModelSettings) -> None:
+        self._tell("turn_to", msgspec.json.encode(model))
 
     @contextmanager
     def call(self, reserve_usd: float | None) -> Iterator[Receipt]:
@@ -37,8 +43,11 @@ class _RelayedMeter:
         finally:
             self._tell("paid", receipt.cost_usd)
 
-    def pause(self, seconds: float) -> None:
-        self._tell("pause", seconds)
+    def answered(self) -> None:
+        self._tell("answered")
+
+    def wait_to_retry(self, cause: Cause, retry_after: float | None) -> bool:
+        return bool(self._ask("wait_to_retry", cause, retry_after))
 
     def sleep(self, seconds: float) -> None:
         time.sleep(seconds)
@@ -83,7 +92,7 @@ class Cluster:
         task = f"{job.kind}-{uuid.uuid4().hex}"
         try:
             with closing(Queue(task, self._client)) as messages:
-                relayed = _RelayedMeter(task, meter.max_attempts)
+                relayed = _RelayedMeter(task, meter.max_attempts, meter.usd_left)
                 future = self._client.submit(perform, job, keys, relayed, key=task)
                 future.add_done_callback(lambda _: messages.put(["ended"]))
                 self._answer(messages, meter)
@@ -112,8 +121,10 @@ class Cluster:
                     case ["paid", cost_usd]:
                         receipt.cost_usd = cost_usd
                         open_call.close()
-                    case ["pause", seconds]:
-                        meter.pause(seconds)
+                    case ["turn_to", model]:
+                        meter.turn_to(msgspec.json.decode(model, type=ModelSettings))
+                    case ["answered"]:
+                        meter.answered()
                     case _:
                         return
 

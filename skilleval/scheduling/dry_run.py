@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field, replace
 
 from skilleval.project.model_settings import ModelSettings
+from skilleval.scheduling.current_results import CurrentResults
 from skilleval.scheduling.jobs import Estimate, Failure, Job, JobKind, Outcome, resolved
 from skilleval.store.entries import Store
 
@@ -28,13 +29,17 @@ class ListingScheduler:
     stored: list[Item] = field(default_factory=list)
     unavailable: list[tuple[str, JobKind]] = field(default_factory=list)
     """The jobs that would be skipped, each with why its model is unavailable."""
+    rerun: bool = False
 
     def stored_only(self) -> "ListingScheduler":
-        return replace(self, listed=set(), missing=[], why_unavailable=lambda _: None)
+        return replace(self, listed=set(), missing=[], why_unavailable=lambda _: None, rerun=False)
 
     def submit(self, job: Job) -> Sequence[Future[Outcome]]:
         keys = job.keys
-        entries = [self.store.get(key) for key in keys]
+        results = CurrentResults(self.store)
+        if self.rerun:
+            results.set_aside(job, keys)
+        entries = [results.find(job, key) for key in keys]
         absent = {key for key, entry in zip(keys, entries, strict=True) if not entry}
         failure = Failure("planned", "not run yet")
         if not absent:
@@ -47,4 +52,4 @@ class ListingScheduler:
         elif not absent <= self.listed:
             self.missing.append(Item(job.kind, job.model, job.estimate()))
         self.listed |= absent
-        return [resolved(bytes(entry.value) if entry else failure) for entry in entries]
+        return [resolved(self.store.result(entry) if entry else failure) for entry in entries]

@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Literal, Protocol, TypeVar, runtime_checkable
+from typing import Literal, Protocol, TypeVar
 
 import msgspec
 from msgspec import Struct
 
 from skilleval.project.model_settings import ModelSettings
+from skilleval.store.entries import LargeResult
 
 T = TypeVar("T")
 
@@ -20,6 +21,8 @@ FailureKind = Literal[
     "context",  # the first prompt does not fit
     "rejected",  # the provider or the executor refused this one request
     "unreadable",  # the reply was not in the form asked for
+    "other_model",  # a model that the job calls besides its own is unavailable or does not answer
+    "disk",  # no room or no leave to write: the build stops
     "budget",
     "missing",  # not in the store, and no call may be made
     "planned",  # not in the store, and listed in a plan
@@ -52,11 +55,28 @@ class Receipt:
     cost_usd: float | None = None
 
 
+Cause = Literal[
+    "rate_limit",
+    "overloaded",  # the server says that it is there, and busy
+    "server",  # any other error of the server's, or a dropped connection
+    "connection",  # nothing answered at all
+    "timeout",
+    "bad_reply",  # paid for, and of no use
+]
+
+
 class Meter(Protocol):
     """What a running job asks before each model call."""
 
     @property
     def max_attempts(self) -> int: ...
+
+    @property
+    def usd_left(self) -> float | None:
+        """Of the budget, if there is one."""
+
+    def turn_to(self, model: ModelSettings) -> None:
+        """Say whose calls follow. A run may also call another model, which plays its user."""
 
     def call(self, reserve_usd: float | None) -> AbstractContextManager[Receipt]:
         """Wait for the model's turn and reserve the most that one attempt can cost (None if unknown).
@@ -64,11 +84,14 @@ class Meter(Protocol):
         Raises JobError if the budget is spent, the model has been given up on or the build is stopping.
         """
 
-    def pause(self, seconds: float) -> None:
-        """Hold back every call to this model, as a 429 asks."""
+    def answered(self) -> None:
+        """Say that the last attempt succeeded."""
+
+    def wait_to_retry(self, cause: Cause, retry_after: float | None) -> bool:
+        """Say that the last attempt failed. Waits if another is worth making, and says whether it is."""
 
     def sleep(self, seconds: float) -> None:
-        """Wait between attempts. Raises JobError as soon as the build is stopping."""
+        """Raises JobError as soon as the build is stopping."""
 
     def keep(self, step: str, value: bytes) -> None:
         """Put JSON in the job's journal, where it stays until the job's result is stored."""
@@ -102,7 +125,11 @@ JobKind = Literal["run", "judge", "trigger", "ask"]
 
 
 class Job(Protocol):
-    """A self-contained, picklable piece of paid work that yields one result for each of its keys."""
+    """A self-contained, picklable piece of paid work that yields one result for each of its keys.
+
+    One whose result can go out of date under the same key also has `is_outdated(stored: bytes) -> bool`.
+    Such a result is bought again, and the old one is kept. Large files are empty in `stored`.
+    """
 
     @property
     def kind(self) -> JobKind: ...
@@ -120,15 +147,7 @@ class Job(Protocol):
         """Produce the results for these keys, the ones that the store lacks, or raise JobError."""
 
 
-@runtime_checkable
-class Perishable(Protocol):
-    """A job whose stored result can go out of date although its key stands."""
-
-    def is_outdated(self, stored: bytes) -> bool:
-        """If so, it is bought again and the old one is kept. Asked at every look-up, so be quick."""
-
-
-Outcome = bytes | Failure
+Outcome = bytes | LargeResult | Failure
 """A result as JSON, or why there is none."""
 
 
@@ -142,7 +161,9 @@ class Scheduler(Protocol):
 
 def result_of(future: Future[Outcome], kind: type[T]) -> T | Failure:
     outcome = future.result()
-    return outcome if isinstance(outcome, Failure) else msgspec.json.decode(outcome, type=kind)
+    if isinstance(outcome, Failure):
+        return outcome
+    return msgspec.json.decode(outcome.read() if isinstance(outcome, LargeResult) else outcome, type=kind)
 
 
 def resolved(outcome: Outcome) -> Future[Outcome]:

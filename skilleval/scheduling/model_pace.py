@@ -1,30 +1,41 @@
-"""One model's pace and health."""
+"""When a model may next be called."""
 
 import threading
 import time
-from collections import Counter
 
-from skilleval.project.model_settings import ModelSettings
-from skilleval.scheduling.jobs import Failure
-
-# Each count is of jobs that failed one after another with all their retries used.
-_UNREACHABLE_TO_GIVE_UP = 3
-_OUTAGES_TO_SKIP_A_SKILL = 6
-_SKILLS_TO_GIVE_UP = 3
-_OUTAGES_TO_GIVE_UP = 12
+# Each refusal doubles the gap between calls, and each answer shortens it. So the pace settles at the
+# provider's limit, whether that counts requests or tokens.
+_FIRST_GAP_SHARE = 1 / 8
+_GAP_AFTER_AN_ANSWER = 0.9
+_NEGLIGIBLE_GAP_SECONDS = 0.001
 
 
 class Pace:
-    """When a model may next be called."""
-
     def __init__(self, requests_per_minute: float | None) -> None:
-        self._gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self.refusals = 0
+        """Since the last answer. Calls that were in flight together count once."""
+        self._written_gap = 60 / requests_per_minute if requests_per_minute else 0.0
+        self._found_gap = 0.0
         self._not_before = 0.0
+        self._slowed_at = 0.0
         self._lock = threading.Lock()
 
-    def pause(self, seconds: float) -> None:
+    def slow_down(self, wait_seconds: float, call_began: float) -> None:
+        """Hold every call for this long, and space them more widely afterwards."""
         with self._lock:
-            self._not_before = max(self._not_before, time.monotonic() + seconds)
+            now = time.monotonic()
+            self._not_before = max(self._not_before, now + wait_seconds)
+            if call_began >= self._slowed_at:
+                first_gap = min(wait_seconds, 1.0) * _FIRST_GAP_SHARE
+                self._found_gap = min(max(2 * self._found_gap, first_gap), max(wait_seconds, self._found_gap))
+                self._slowed_at = now
+                self.refusals += 1
+
+    def speed_up(self) -> None:
+        with self._lock:
+            shorter = self._found_gap * _GAP_AFTER_AN_ANSWER
+            self._found_gap = shorter if shorter > _NEGLIGIBLE_GAP_SECONDS else 0.0
+            self.refusals = 0
 
     def seconds_left(self) -> float:
         return max(0.0, self._not_before - time.monotonic())
@@ -33,44 +44,5 @@ class Pace:
         """Zero if the caller may go now, else how long to wait before asking again."""
         with self._lock:
             if not (wait := self.seconds_left()):
-                self._not_before = time.monotonic() + self._gap
+                self._not_before = time.monotonic() + max(self._written_gap, self._found_gap)
             return wait
-
-
-class Health:
-    """Gives up on a dead model, without mistaking one skill's trouble for the model's."""
-
-    def __init__(self) -> None:
-        self._fatal: Failure | None = None
-        self._latest: Failure | None = None
-        self._unreachable = 0
-        self._outages_by_skill: Counter[int] = Counter()
-
-    def record(self, skill: int, failure: Failure | None) -> None:
-        if failure is None:
-            self._unreachable = 0
-            self._outages_by_skill.clear()
-        elif failure.kind == "unavailable":
-            self._fatal = failure
-        elif failure.kind in ("unreachable", "outage"):
-            self._latest = failure
-            self._unreachable += failure.kind == "unreachable"
-            self._outages_by_skill[skill] += 1
-            widespread = len(self._outages_by_skill) >= _SKILLS_TO_GIVE_UP
-            if self._unreachable >= _UNREACHABLE_TO_GIVE_UP or (
-                widespread and self._outages_by_skill.total() >= _OUTAGES_TO_GIVE_UP
-            ):
-                self._fatal = failure
-
-    def refusal(self, skill: int) -> Failure | None:
-        """Why no call should be made for this skill now."""
-        if self._outages_by_skill.get(skill, 0) >= _OUTAGES_TO_SKIP_A_SKILL:
-            return self._fatal or self._latest
-        return self._fatal
-
-
-class Lane:
-    def __init__(self, model: ModelSettings, concurrency: int) -> None:
-        self.width = min(model.concurrency or concurrency, concurrency)
-        self.pace = Pace(model.requests_per_minute)
-        self.health = Health()

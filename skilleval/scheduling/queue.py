@@ -10,12 +10,24 @@ from dataclasses import dataclass, field
 
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Job
-from skilleval.scheduling.model_pace import Lane
+from skilleval.scheduling.model_health import Health
+from skilleval.scheduling.model_pace import Pace
+
+
+class Lane:
+    """What the jobs of one model share."""
+
+    def __init__(self, model: ModelSettings, concurrency: int) -> None:
+        self.width = min(model.concurrency or concurrency, concurrency)
+        self.pace = Pace(model.requests_per_minute)
+        self.health = Health(model.name)
 
 
 @dataclass(order=True)
 class Ticket:
     priority: int
+    yields_to_judging: bool
+    """A run is of use only once it is graded, and holds memory until then."""
     number: int
     job: Job = field(compare=False)
     keys: Sequence[str] = field(compare=False)
@@ -41,12 +53,17 @@ class JobQueue:
         with self._changed:
             self._expected.update(model.name for model in models)
 
+    def lane(self, model: ModelSettings) -> Lane:
+        with self._changed:
+            if model.name not in self._lanes:
+                self._lanes[model.name] = Lane(model, self._concurrency)
+            return self._lanes[model.name]
+
     def put(self, job: Job, keys: Sequence[str], priority: int) -> None:
         with self._changed:
-            if job.model.name not in self._lanes:
-                self._lanes[job.model.name] = Lane(job.model, self._concurrency)
-            lane = self._lanes[job.model.name]
-            heapq.heappush(self._waiting[lane], Ticket(priority, next(self._numbers), job, keys, lane))
+            lane = self.lane(job.model)
+            ticket = Ticket(priority, job.kind != "judge", next(self._numbers), job, keys, lane)
+            heapq.heappush(self._waiting[lane], ticket)
             self._expected -= Counter([job.model.name])
             self._changed.notify()
 

@@ -60,7 +60,7 @@ def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
     write_file = entries.write_file
 
     def fill_up(path, content):
-        if len(stored(skills)) >= 5:
+        if len(stored(skills)) >= 5 and "unfinished" not in path.parts:
             raise OSError(errno.ENOSPC, "No space left on device")
         write_file(path, content)
 
@@ -71,7 +71,7 @@ def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
     assert finished.code != 0
     assert "No space left on device" in finished.output
     assert len(skills.server.take()) == 6
-    assert_finishes_with_only_the_missing_calls(skills)
+    assert len(skills.build()) == 24 - 6
 
 
 def test_no_room_for_a_page_or_doits_database_gives_no_traceback(skills):

@@ -9,7 +9,7 @@ SLOW, QUICK = ModelSettings("openai/slow"), ModelSettings("openai/quick")
 
 def put(queue, model, count):
     for _ in range(count):
-        queue.put(SimpleNamespace(model=model), [], 0)
+        queue.put(SimpleNamespace(model=model, kind="run"), [], 0)
 
 
 def started(queue, workers):

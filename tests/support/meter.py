@@ -11,7 +11,11 @@ class RecordingMeter:
         self.journal = {} if journal is None else journal
         self._earlier = dict(self.journal)
         self.max_attempts = max_attempts
-        self.reserves, self.receipts, self.pauses, self.sleeps = [], [], [], []
+        self.reserves, self.receipts, self.setbacks, self.sleeps = [], [], [], []
+        self.usd_left, self._failed = None, 0
+
+    def turn_to(self, model):
+        pass
 
     @contextmanager
     def call(self, reserve_usd):
@@ -19,8 +23,13 @@ class RecordingMeter:
         self.receipts.append(Receipt())
         yield self.receipts[-1]
 
-    def pause(self, seconds):
-        self.pauses.append(seconds)
+    def answered(self):
+        self._failed = 0
+
+    def wait_to_retry(self, cause, retry_after):
+        self.setbacks.append((cause, retry_after))
+        self._failed += 1
+        return self._failed < self.max_attempts
 
     def sleep(self, seconds):
         self.sleeps.append(seconds)
