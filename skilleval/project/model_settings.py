@@ -12,7 +12,17 @@ if TYPE_CHECKING:
 
 AGENT_PROGRAMS = ("claude-code", "codex", "opencode", "command")
 # No plug-in can take these names, which spares most builds the search for plug-ins.
-_COMMON_PROVIDERS = ("", "local", "openai", "anthropic", "google", "gemini", "ollama", "ollama_chat", "openrouter")
+_COMMON_PROVIDERS = (
+    "",
+    "local",
+    "openai",
+    "anthropic",
+    "google",
+    "gemini",
+    "ollama",
+    "ollama_chat",
+    "openrouter",
+)
 
 
 @cache
@@ -64,7 +74,9 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     def is_program(self) -> bool:
         """Whether this is an agent CLI, the user's own program or another package's agent."""
         provider = self.provider
-        return provider in AGENT_PROGRAMS or (provider not in _COMMON_PROVIDERS and provider in plugged_agents())
+        return provider in AGENT_PROGRAMS or (
+            provider not in _COMMON_PROVIDERS and provider in plugged_agents()
+        )
 
 
 _OLLAMA = {"context_tokens": 32_768, "concurrency": 1, "input_usd_per_mtok": 0.0, "output_usd_per_mtok": 0.0}

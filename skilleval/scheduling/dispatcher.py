@@ -150,7 +150,9 @@ class Dispatcher:
         if refusal := ticket.lane.health.refusal(ticket.priority):
             return refusal
         journal = CallJournal(self.store, keys)
-        meter = JobMeter(ticket, self._settings, self.budget, journal, self.stopping, self.veto, self._queue.lane)
+        meter = JobMeter(
+            ticket, self._settings, self.budget, journal, self.stopping, self.veto, self._queue.lane
+        )
         try:
             bought = self._buy(ticket, keys, meter)
         finally:
@@ -173,7 +175,9 @@ class Dispatcher:
             return results
         ticket.cost_usd = meter.cost_usd
         share = meter.cost_usd and meter.cost_usd / max(len(results), 1)
-        return {key: self.store.result(self._results.add(key, value, share)) for key, value in results.items()}
+        return {
+            key: self.store.result(self._results.add(key, value, share)) for key, value in results.items()
+        }
 
     def _deliver(self, ticket: Ticket, outcomes: _Outcomes) -> None:
         with self._lock:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.current_results import CurrentResults
 from skilleval.scheduling.jobs import Estimate, Failure, Job, JobKind, Outcome, resolved
+from skilleval.store.call_journal import CallJournal
 from skilleval.store.entries import Store
 
 
@@ -16,7 +17,7 @@ class Item:
     model: ModelSettings
     estimate: Estimate
     cost_usd: float | None = None
-    """What it really cost, if it is stored."""
+    """What it really cost, if it is stored, or what its finished calls have cost so far."""
 
 
 @dataclass
@@ -50,6 +51,7 @@ class ListingScheduler:
             if not absent <= self.listed:
                 self.unavailable.append((reason, job.kind))
         elif not absent <= self.listed:
-            self.missing.append(Item(job.kind, job.model, job.estimate()))
+            journal = CallJournal(self.store, [key for key in keys if key in absent])
+            self.missing.append(Item(job.kind, job.model, job.estimate(), journal.paid_usd()))
         self.listed |= absent
         return [resolved(self.store.result(entry) if entry else failure) for entry in entries]

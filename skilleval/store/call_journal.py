@@ -22,6 +22,11 @@ class CallJournal:
     def has_grown(self) -> bool:
         return bool(self._steps.written)
 
+    def paid_usd(self) -> float | None:
+        """None if nothing of known price is kept."""
+        entries = (entry for key in self._earlier for entry in self._steps.versions(key))
+        return max((entry.cost_usd for entry in entries if entry.cost_usd is not None), default=None)
+
     def keep(self, step: str, value: bytes, cost_so_far_usd: float | None) -> None:
         self._earlier.discard(key := digest_value(step))
         self._steps.put(key, value, cost_so_far_usd)

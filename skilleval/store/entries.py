@@ -113,7 +113,9 @@ class Store:
         """Take over all that another store holds. Returns how many keys were new."""
         new_keys = set(other.keys()) - set(self.keys())
         if other.folder.is_dir():
-            shutil.copytree(other.folder, self.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("sources"))
+            shutil.copytree(
+                other.folder, self.folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("sources")
+            )
         self._listings.clear()
         return len(new_keys)
 
@@ -148,7 +150,9 @@ class Store:
 
     def _names(self, key: str) -> list[str]:
         """Newest first. Among equals, which a merge can leave, every clone picks the same."""
-        return sorted(self._listing(key[:2]).get(key, ()), key=lambda name: (_version(name), name), reverse=True)
+        return sorted(
+            self._listing(key[:2]).get(key, ()), key=lambda name: (_version(name), name), reverse=True
+        )
 
     def _listing(self, prefix: str) -> dict[str, list[str]]:
         folder = os.path.join(self.folder, prefix)
