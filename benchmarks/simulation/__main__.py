@@ -7,7 +7,7 @@ from benchmarks.simulation.trials import grid
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Measure the error rates of skilleval's verdicts.")
-    parser.add_argument("--trials", type=int, default=2000, help="evaluations for each setting")
+    parser.add_argument("--trials", type=int, default=1000, help="evaluations for each setting")
     settings = list(grid((2, 3, 5, 10, 30), (1, 2, 4, 6), (0.1, 0.3, 0.5, 0.7, 0.9)))
     missed = False
     for figure in figures(settings, (1, 2, 3, 5, 10), parser.parse_args().trials):

@@ -11,7 +11,6 @@ from skilleval.analysis.runs import RunResult
 from skilleval.analysis.statistics import Difference, across_cases
 
 LEVEL = 0.05
-_EVIDENCE: dict[int, Evidence] = {1: "helps", 0: "inconclusive", -1: "hurts"}
 
 
 def contrast(
@@ -30,9 +29,9 @@ def contrast(
 
 
 def as_contrast(difference: Difference, level: float) -> Contrast:
-    delta = float(difference.delta)
-    interval = _interval(delta, float(difference.half_width(level)))
-    return Contrast(tidy(delta), interval, _EVIDENCE[int(difference.sign(level))])
+    low, high = _interval(difference, level)
+    evidence: Evidence = "helps" if low > 0 else "hurts" if high < 0 else "inconclusive"
+    return Contrast(tidy(float(difference.delta)), (low, high), evidence)
 
 
 def wider_interval(pairing: Pairing, level: float) -> Interval:
@@ -40,8 +39,10 @@ def wider_interval(pairing: Pairing, level: float) -> Interval:
     own = pairing.difference()
     first, second = pairing.case_means(pairing.arm), pairing.case_means(pairing.other)
     across = across_cases(np.array([first[case] - second[case] for case in first]), own.continuity)
-    return _interval(float(own.delta), float(max(own.half_width(level), across.half_width(level))))
+    lows, highs = zip(_interval(own, level), _interval(across, level), strict=True)
+    return min(lows), max(highs)
 
 
-def _interval(delta: float, half_width: float) -> Interval:
-    return tidy(max(delta - half_width, -1)), tidy(min(delta + half_width, 1))
+def _interval(difference: Difference, level: float) -> Interval:
+    low, high = map(float, difference.bounds(level))
+    return tidy(max(low, -1)), tidy(min(high, 1))

@@ -1,12 +1,14 @@
 """Which runs and verdicts count, as pandas frames."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from statistics import fmean
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from skilleval.analysis.runs import RunResult, total_tokens
+from skilleval.analysis.runs import RunResult, total_tokens, weighted_score
 from skilleval.analysis.statistics import Difference, Sample, difference, pooled
 
 # An input token costs about a fifth of an output token.
@@ -17,6 +19,12 @@ class AssertionKey(NamedTuple):
     model: str
     case: str
     text: str
+
+
+class _ScoredRun(NamedTuple):
+    run: RunResult
+    rate: float
+    verdicts: float
 
 
 def blocked_assertions(runs: Iterable[RunResult]) -> set[AssertionKey]:
@@ -49,10 +57,11 @@ class Pairing:
         self, runs: Sequence[RunResult], arm: str, other: str, weights: Mapping[str, float] | None = None
     ) -> None:
         self.arm, self.other = arm, other
-        self.runs = _run_frame(runs, arm, other)
+        scored = _scored_runs(runs, arm, other)
+        self.runs, self._samples = _run_frame(scored), _samples(scored)
         models = sorted(set(self.runs["model"].tolist()))
         self.weights = {model: (weights or {}).get(model, 1.0) for model in models}
-        table = _case_frame(self.runs)
+        table = self.runs.groupby(list(_LABELS)).mean()
         self._cases = {(name, model): table.loc[name, model] for name in (arm, other) for model in models}
 
     def __bool__(self) -> bool:
@@ -71,7 +80,7 @@ class Pairing:
         return pd.DataFrame(self._cases[arm, model])
 
     def samples(self, model: str) -> tuple[Sample, Sample]:
-        return _sample(self.cases(self.arm, model)), _sample(self.cases(self.other, model))
+        return self._samples[self.arm, model], self._samples[self.other, model]
 
     def repeats(self, model: str) -> int:
         return int(max(sample.runs.max() for sample in self.samples(model)))
@@ -101,39 +110,55 @@ class Pairing:
 
 
 _LABELS = ("arm", "model", "case")
-_MEASURES = ("pass_rate", "verdicts", "seconds", "tokens", "priced_tokens", "cost_usd")
+_MEASURES = ("pass_rate", "seconds", "tokens", "priced_tokens", "cost_usd")
 
 
-def _run_frame(runs: Sequence[RunResult], arm: str, other: str) -> pd.DataFrame:
-    comparable = comparable_assertions(runs, arm, other)
-    labels, measures = [], []
-    for run in runs:
-        passes = [
-            verdict.passed
-            for verdict in run.expectations
-            if verdict.passed is not None
-            and verdict.in_delta
-            and (run.model, run.case, verdict.text) in comparable
-        ]
-        if passes and run.arm in (arm, other) and not run.broken:
-            labels.append((run.arm, run.model, run.case))
-            tokens = (total_tokens(run), total_tokens(run, INPUT_TOKEN_WEIGHT))
-            measures.append((sum(passes) / len(passes), len(passes), run.seconds, *tokens, run.cost_usd))
+def _scored_runs(runs: Sequence[RunResult], arm: str, other: str) -> list[_ScoredRun]:
+    # A judge may call an assertion unfair in some runs only, and both arms must be asked the same.
+    counted = comparable_assertions(runs, arm, other) - {
+        (run.model, run.case, verdict.text)
+        for run in runs
+        for verdict in run.expectations
+        if not (verdict.in_delta and verdict.weight > 0)
+    }
+    scored = []
+    for run in (run for run in runs if run.arm in (arm, other) and not run.broken):
+        verdicts = [each for each in run.expectations if (run.model, run.case, each.text) in counted]
+        if (rate := weighted_score(verdicts)) is not None:
+            weights = [each.weight for each in verdicts if each.passed is not None]
+            scored.append(_ScoredRun(run, rate, sum(weights) / max(weights)))
+    return scored
+
+
+def _run_frame(scored: Sequence[_ScoredRun]) -> pd.DataFrame:
+    labels = [(run.arm, run.model, run.case) for run, *_ in scored]
+    measures = [
+        (rate, run.seconds, total_tokens(run), total_tokens(run, INPUT_TOKEN_WEIGHT), run.cost_usd)
+        for run, rate, _ in scored
+    ]
     return pd.concat(
         [pd.DataFrame(labels, columns=_LABELS), pd.DataFrame(measures, columns=_MEASURES, dtype=float)],
         axis=1,
     )
 
 
-def _case_frame(runs: pd.DataFrame) -> pd.DataFrame:
-    grouped = runs.groupby(list(_LABELS))
-    table = grouped.mean()
-    table["runs"] = grouped.size()
-    table["variance"] = grouped["pass_rate"].var(ddof=0)
-    return table
+def _samples(scored: Sequence[_ScoredRun]) -> dict[tuple[str, str], Sample]:
+    """By arm and model, with the cases in the order of their ids."""
+    cells: dict[tuple[str, str], dict[str, list[_ScoredRun]]] = defaultdict(lambda: defaultdict(list))
+    for each in sorted(scored, key=lambda each: (each.run.case, each.run.repeat)):
+        cells[each.run.arm, each.run.model][each.run.case].append(each)
+    most = max((len(runs) for cases in cells.values() for runs in cases.values()), default=0)
+    return {key: _sample(list(cases.values()), most) for key, cases in cells.items()}
 
 
-def _sample(cases: pd.DataFrame) -> Sample:
-    columns = dict(zip(cases.columns, cases.to_numpy().T, strict=True))
-    runs = columns["runs"]
-    return Sample(columns["pass_rate"], columns["variance"] * runs, runs, columns["verdicts"] * runs)
+def _sample(cases: Sequence[Sequence[_ScoredRun]], repeats: int) -> Sample:
+    rates = np.array([[each.rate for each in runs] + [0.0] * (repeats - len(runs)) for runs in cases]).T
+    present = np.arange(repeats)[:, None] < [len(runs) for runs in cases]
+    verdicts = np.array([fmean(each.verdicts for each in runs) for runs in cases])
+    return Sample(rates, present, verdicts, np.array([_reworded(runs) for runs in cases]))
+
+
+def _reworded(runs: Sequence[_ScoredRun]) -> int:
+    """A run whose words are not known, as in some imported results, is no copy."""
+    wordings = Counter(filter(None, (run.wording_hash or run.output_hash for run, *_ in runs)))
+    return len(runs) - max(wordings.values(), default=1)

@@ -17,7 +17,7 @@ _Z_POWER = 0.8416
 
 def detectable_effect(difference: Difference, level: float) -> float:
     """The smallest true delta that would be found four times in five."""
-    return float(difference.half_width(level) + _Z_POWER * np.sqrt(difference.variance))
+    return float((difference.critical(level) + _Z_POWER) * np.sqrt(difference.variance) + difference.continuity)
 
 
 def describe_power(benchmark: Benchmark, pairing: Pairing, level: float) -> str | None:
@@ -53,7 +53,7 @@ def _remedy(benchmark: Benchmark, pairing: Pairing, level: float, effect: float)
     cases = math.ceil(benchmark.case_count * growth)
     more_cases = f"about {cases} cases: {_price(pairing, cases / benchmark.case_count)}"
     if not any(varies(*pairing.samples(model)) for model in pairing.weights):
-        return f"No result varied between repeats, so more of them would not help. {aim} takes {more_cases}."
+        return f"The repeats are word-for-word copies, so more would not help. {aim} takes {more_cases}."
     needed = math.ceil(repeats * growth)
     if needed <= LAST_FULL_LOOK:
         return f"{aim}, use repeats={needed}: {_price(pairing, needed / repeats)}."

@@ -1,5 +1,7 @@
 """Graded runs: the input of every analysis, and `runs[]` in benchmark.json."""
 
+from collections.abc import Iterable
+
 from msgspec import Struct
 
 from skilleval.execution.records import Obstacle
@@ -81,3 +83,10 @@ def total_tokens(run: RunResult, input_weight: float = 1.0) -> float | None:
     if run.input_tokens is None or run.output_tokens is None:
         return run.total_tokens
     return run.input_tokens * input_weight + run.output_tokens
+
+
+def weighted_score(verdicts: Iterable[Expectation]) -> float | None:
+    """The pass rate of these verdicts, with weights and part marks. None if none is graded."""
+    graded = [(each.weight, credit) for each in verdicts if (credit := each.credit) is not None]
+    total = sum(weight for weight, _ in graded)
+    return sum(weight * credit for weight, credit in graded) / total if total > 0 else None

@@ -1,33 +1,58 @@
 """The interval and the regression test, on bare arrays.
 
-Cases lie along the last axis. Any axes before it are separate evaluations, so a simulation runs
-thousands of them through this very code at once.
+Cases lie along the last axis, and a case's repeats along the first. Any axes between are separate
+evaluations, so a simulation runs thousands of them through this very code at once.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.special import gammaln, stdtrit
 
-Numbers = NDArray[Any]
+from skilleval.analysis.scatter import Numbers, Scatter
 
 # The largest variance of a pass rate. One imagined run with it keeps a lucky streak from looking certain.
 PSEUDO_VARIANCE = 0.25
-_FLOAT_NOISE = 1e-12
+# Below so many degrees of freedom all runs often agree by luck, so the imagined run counts for more.
+FEW_DEGREES = 13
+# The shares of newly worded repeats up to which a model only copies itself, and from which it samples.
+COPYING, SAMPLING = 0.25, 0.4
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One arm on one model, case by case."""
+    """One arm on one model."""
 
-    means: Numbers
-    squares: Numbers
-    """The sum of squared deviations of a case's runs from its mean."""
-    runs: Numbers
+    rates: Numbers
+    """Each run's pass rate."""
+    present: Numbers
+    """False where a case has fewer runs than the first axis is long."""
     verdicts: Numbers
+    """By case: how many verdicts a run has, counted in units of the weightiest."""
+    reworded: Numbers
+    """By case: the runs that are not its commonest output, word for word."""
+
+    @cached_property
+    def runs(self) -> Numbers:
+        return np.asarray(self.present.sum(axis=0))
+
+    @cached_property
+    def means(self) -> Numbers:
+        return np.asarray((self.rates * self.present).sum(axis=0) / self.runs)
+
+
+@dataclass(frozen=True)
+class _Noise:
+    """One source of a delta's variance."""
+
+    scatter: Scatter
+    freedom: Numbers
+    size: Numbers
+    """The variance if a run's were 1. Degrees of freedom follow it, so that no verdict can move them."""
+    weight: Numbers
 
 
 @dataclass(frozen=True)
@@ -35,73 +60,103 @@ class Difference:
     """One arm's mean minus another's, with what its interval is made from."""
 
     delta: Numbers
-    variance: Numbers
-    freedom: Numbers
+    noises: tuple[_Noise, ...]
     continuity: Numbers
     """Half of what one verdict can move the delta: pass rates come in steps, and t does not."""
 
-    def half_width(self, level: ArrayLike) -> Numbers:
-        critical = stdtrit(self.freedom, 1 - np.asarray(level) / 2)
-        return np.asarray(critical * np.sqrt(self.variance) + self.continuity)
+    @property
+    def variance(self) -> Numbers:
+        return np.asarray(sum(each.weight * each.scatter.variance() for each in self.noises))
+
+    def critical(self, level: ArrayLike) -> Numbers:
+        """t, on Welch and Satterthwaite's degrees of freedom."""
+        total = sum(each.weight * each.size for each in self.noises)
+        spread = sum((each.weight * each.size) ** 2 / each.freedom for each in self.noises)
+        return np.asarray(stdtrit(total**2 / spread, 1 - np.asarray(level) / 2))
+
+    def bounds(self, level: ArrayLike) -> tuple[Numbers, Numbers]:
+        """Neither rises when a run of the first arm gets worse, or one of the second better."""
+        critical = self.critical(level)
+        below = sum(each.weight * each.scatter.margin(critical) ** 2 for each in self.noises)
+        above = sum(each.weight * each.scatter.mirrored().margin(critical) ** 2 for each in self.noises)
+        return self.delta - np.sqrt(below) - self.continuity, self.delta + np.sqrt(above) + self.continuity
 
     def sign(self, level: ArrayLike) -> Numbers:
         """1 where the interval lies above 0, -1 where it lies below, else 0."""
-        return np.asarray(np.sign(self.delta) * (np.abs(self.delta) > self.half_width(level)))
+        low, high = self.bounds(level)
+        return np.asarray(np.subtract(low > 0, high < 0, dtype=int))
+
+
+def copying(arm: Sample, other: Sample) -> Numbers:
+    """From 0, where repeats are samples, to 1, where they are copies or there are none.
+
+    It goes by the arm that varies more, since a skill may itself make the answers alike. One new wording
+    is overlooked, so that no single run turns copies into samples.
+    """
+    repeats = [(each.runs - 1).sum(axis=-1) for each in (arm, other)]
+    shares = [
+        (each.reworded.sum(axis=-1) - 1) / np.maximum(count, 1)
+        for each, count in zip((arm, other), repeats, strict=True)
+    ]
+    degree = np.interp(np.maximum(*shares), (COPYING, SAMPLING), (1, 0))
+    return np.where(np.minimum(*repeats) > 0, degree, 1)
 
 
 def varies(arm: Sample, other: Sample) -> Numbers:
-    """Whether both arms have repeats, and some result differs between them. If none does, they are copies."""
-    repeated = (arm.runs > 1).any(axis=-1) & (other.runs > 1).any(axis=-1)
-    return np.asarray(repeated & ((arm.squares + other.squares).sum(axis=-1) > _FLOAT_NOISE))
+    """Whether more repeats would tell anything new."""
+    return np.asarray(copying(arm, other) < 1)
 
 
 def difference(arm: Sample, other: Sample) -> Difference:
-    """The delta on these cases, if run again."""
-    sampled = varies(arm, other)
+    """The delta on these cases, if run again. Where repeats are copies, only the cases are samples."""
+    copied = copying(arm, other)
     # Copies move together, so they make the steps no finer than one repeat does.
-    counts = [np.where(sampled[..., None], each.verdicts, each.verdicts / each.runs) for each in (arm, other)]
-    continuity = 0.5 / np.minimum(*(count.sum(axis=-1) for count in counts))
-    across = across_cases(arm.means - other.means, continuity)
-    variance, freedom = _within_cases(arm, other)
-    return Difference(
-        across.delta,
-        np.where(sampled, variance, across.variance),
-        np.where(sampled, freedom, across.freedom),
-        continuity,
-    )
+    coarse = 0.5 / np.minimum(*(each.verdicts.sum(axis=-1) for each in (arm, other)))
+    fine = 0.5 / np.minimum(*((each.verdicts * each.runs).sum(axis=-1) for each in (arm, other)))
+    across = across_cases(arm.means - other.means, copied * coarse + (1 - copied) * fine)
+    noises = [replace(across.noises[0], weight=copied)] if copied.any() else []
+    if (copied < 1).any():
+        noises.append(_within_cases(arm, other, 1 - copied))
+    return replace(across, noises=tuple(noises))
 
 
-def _within_cases(*arms: Sample) -> tuple[Numbers, Numbers]:
-    """The delta's variance and degrees of freedom, from how runs differ within a case.
+def _within_cases(arm: Sample, other: Sample, weight: Numbers) -> _Noise:
+    """From how runs differ within a case.
 
     With equal repeats this is the pooled variance. With unequal ones, pooling would let a steady arm
     with many runs vouch for a noisy arm with few, so each keeps its own and half of the imagined run.
     """
-    freedoms = [(arm.runs - 1).sum(axis=-1) + 0.5 for arm in arms]
-    loads = [(1 / arm.runs).sum(axis=-1) / arm.runs.shape[-1] ** 2 for arm in arms]
-    parts = list(zip(arms, loads, freedoms, strict=True))
-    variance = sum(
-        load * (arm.squares.sum(axis=-1) + PSEUDO_VARIANCE / 2) / free for arm, load, free in parts
+    cases = arm.runs.shape[-1]
+    runs = np.stack([arm.runs, other.runs])
+    freedoms, sizes = (runs - 1).sum(axis=-1) + 0.5, (1 / runs).sum(axis=-1) / cases**2
+    loads = sizes / freedoms
+    imagined = PSEUDO_VARIANCE * np.maximum(1, FEW_DEGREES / freedoms.sum(axis=0))
+    scatter = Scatter(
+        values=np.concatenate([arm.rates, -other.rates], axis=-1),
+        present=np.concatenate([arm.present, other.present], axis=-1),
+        slope=1 / (cases * np.concatenate(runs, axis=-1)),
+        load=np.moveaxis(loads, 0, -1).repeat(cases, axis=-1),
+        floor=loads.sum(axis=0) * imagined / 2,
     )
-    return np.asarray(variance), np.asarray(sum(loads) ** 2 / sum(load**2 / free for _, load, free in parts))
+    size = sizes.sum(axis=0)
+    return _Noise(scatter, size**2 / (sizes * loads).sum(axis=0), size, weight)
 
 
 def across_cases(deltas: Numbers, continuity: Numbers) -> Difference:
     """The delta with the cases as the sample."""
-    cases = deltas.shape[-1]
-    variance = (deltas.var(axis=-1) * cases + 2 * PSEUDO_VARIANCE) / cases**2
-    return Difference(deltas.mean(axis=-1), variance, np.asarray(cases), continuity)
+    cases = np.asarray(deltas.shape[-1])
+    values = np.moveaxis(deltas, -1, 0)[..., None]
+    present = np.ones((len(values),) + (1,) * deltas.ndim, bool)
+    scatter = Scatter(values, present, 1 / cases, 1 / cases**2, 2 * PSEUDO_VARIANCE / cases**2)
+    return Difference(deltas.mean(axis=-1), (_Noise(scatter, cases, 2 / cases, np.ones(())),), continuity)
 
 
 def pooled(differences: Sequence[Difference], weights: Sequence[float]) -> Difference:
-    """The weighted mean over models, with Welch and Satterthwaite's degrees of freedom."""
+    """The weighted mean over models."""
     parts = list(zip(np.divide(weights, sum(weights)), differences, strict=True))
-    variance = np.sum([share**2 * part.variance for share, part in parts], axis=0)
-    spread = np.sum([(share**2 * part.variance) ** 2 / part.freedom for share, part in parts], axis=0)
     return Difference(
         np.sum([share * part.delta for share, part in parts], axis=0),
-        variance,
-        variance**2 / spread,
+        tuple(replace(each, weight=share**2 * each.weight) for share, part in parts for each in part.noises),
         np.max([share * part.continuity for share, part in parts], axis=0),
     )
 

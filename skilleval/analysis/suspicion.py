@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike
 from skilleval.analysis.frames import Pairing
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, compare_assertions
 from skilleval.analysis.runs import RunResult
-from skilleval.analysis.statistics import Difference, Numbers
+from skilleval.analysis.scatter import Numbers
+from skilleval.analysis.statistics import Difference
 
 SUSPICION_LEVEL = 0.4
 # Just over a third: one more failure in three repeats is what chance does all the time.

@@ -1,5 +1,7 @@
 """Graded runs written as text: "110 100" is two repeats of three assertions."""
 
+from msgspec.structs import replace
+
 from skilleval.analysis.benchmark import Provenance
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, Expectation, RunResult
 from skilleval.analysis.summary import summarise
@@ -35,6 +37,11 @@ def paired(with_skill, without_skill, model="m", **skill_fields):
     return arm_runs(WITH_SKILL, with_skill, model, **skill_fields) + arm_runs(
         WITHOUT_SKILL, without_skill, model
     )
+
+
+def word_for_word(runs):
+    """Runs with the same verdicts have the same words."""
+    return [replace(run, wording_hash=str([each.passed for each in run.expectations])) for run in runs]
 
 
 def benchmark_of(runs, preflight=PREFLIGHT, provenance=None, **options):

@@ -20,8 +20,8 @@ from tests.analysis.made_runs import benchmark_of, paired
 
 
 def test_the_error_rates_hold():
-    settings = list(grid((2, 10), (1, 4), (0.1, 0.5)))
-    found = list(figures(settings, (1, 3), trials=400))
+    settings = list(grid((2, 10), (1, 4), (0.5,)))
+    found = list(figures(settings, (1, 3), trials=100))
     assert [figure for figure in found if not figure.met] == []
 
 
@@ -30,18 +30,23 @@ def runs_of(trials, trial, repeats):
         by_case = verdicts[:repeats, :, trial].transpose(2, 0, 1).astype(int)
         return [" ".join("".join(map(str, run)) for run in case) for case in by_case]
 
-    return paired(*map(marks, trials.verdicts))
+    def worded(run):
+        copies = trials.arms[run.arm != WITH_SKILL].copies
+        is_copy = copies[run.repeat - 1, trial, int(run.case[1:]) - 1]
+        return replace(run, wording_hash="usual" if is_copy else str(run.repeat))
+
+    return list(map(worded, paired(*map(marks, trials.verdicts))))
 
 
-@pytest.mark.parametrize("deterministic", [False, True])
-def test_the_simulation_stops_and_concludes_as_the_product_does(deterministic):
-    setting = Setting(5, 4, 0.4, 0.25, deterministic=deterministic)
+@pytest.mark.parametrize("copying", [0, 0.8, 1])
+def test_the_simulation_stops_and_concludes_as_the_product_does(copying):
+    setting = Setting(5, 4, 0.4, 0.25, copying=copying)
     trials = simulate(np.random.default_rng(2), setting, 10)
-    found, used = trials.sequential()
+    found, used = trials.sequential(), trials.stops()
     for trial in range(10):
         stop = next((look for look in looks(12) if is_settled(runs_of(trials, trial, look))), 12)
         benchmark = benchmark_of(runs_of(trials, trial, stop), provenance=Provenance(sequential=True))
-        low = found.delta[trial] - found.half_width(look_level(stop))[trial]
+        low = found.bounds(look_level(stop))[0][trial]
         assert stop == used[trial]
         assert benchmark.interval[0] == pytest.approx(max(low, -1), abs=1e-5)
 

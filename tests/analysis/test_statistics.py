@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from msgspec.structs import replace
 from scipy import stats
 
 from skilleval.analysis.contrast import contrast
@@ -7,17 +8,17 @@ from skilleval.analysis.proportions import kappa, wilson
 from skilleval.analysis.regressions import find_regressions
 from skilleval.analysis.statistics import drop_probability
 from skilleval.analysis.stopping import is_settled, looks
-from tests.analysis.made_runs import arm_runs, paired
+from tests.analysis.made_runs import arm_runs, paired, word_for_word
 
 ARMS = ("with_skill", "without_skill")
 
 
 def test_interval_pools_the_variance_within_cases():
-    found = contrast(paired(["11 10 11", "11 11 11"], ["00 10 00", "10 00 10"]), *ARMS)
-    variance = (3 * (1 / 6) + 0.25) / 9 * (4 / 3) / 4
-    half_width = stats.t.ppf(0.975, 9) * variance**0.5 + 0.5 / 12
+    found = contrast(paired(["11 10 11"] * 4, ["00 10 00"] * 4), *ARMS)
+    variance = (8 * (1 / 6) + 0.25) / 17 * 2 / 12
+    half_width = stats.t.ppf(0.975, 17) * variance**0.5 + 0.5 / 24
     assert found.delta == pytest.approx(2 / 3, abs=1e-6)
-    assert found.interval == pytest.approx((2 / 3 - half_width, 1), abs=1e-6)
+    assert found.interval == pytest.approx((2 / 3 - half_width, 2 / 3 + half_width), abs=1e-6)
     assert found.evidence == "helps"
 
 
@@ -26,10 +27,56 @@ def test_copies_are_not_samples(copies):
     def repeated(*marks):
         return [" ".join([each] * copies) for each in marks]
 
-    found = contrast(paired(repeated("11", "10", "10", "00"), repeated("10", "10", "00", "00")), *ARMS)
+    runs = paired(repeated("11", "10", "10", "00"), repeated("10", "10", "00", "00"))
+    found = contrast(word_for_word(runs), *ARMS)
     half_width = stats.t.ppf(0.975, 4) * ((0.25 + 0.5) / 16) ** 0.5 + 0.5 / 8
     assert found.interval == pytest.approx((0.25 - half_width, 0.25 + half_width), abs=1e-6)
     assert found.evidence == "inconclusive"
+
+
+STEADY = (["11111 11111 11111"] * 3, ["11111 11111 11111", "11000 11000 11000", "10000 10000 10000"])
+
+
+def test_different_answers_with_equal_verdicts_are_samples():
+    assert contrast(paired(*STEADY), *ARMS).evidence == "helps"
+
+
+def test_one_better_baseline_run_does_not_turn_copies_into_samples():
+    better = [*STEADY[1][:2], "10000 10000 11000"]
+    for baseline in (STEADY[1], better):
+        assert contrast(word_for_word(paired(STEADY[0], baseline)), *ARMS).evidence == "inconclusive"
+
+
+def test_a_skill_that_makes_the_answers_alike_does_not_make_the_model_a_copier():
+    runs = word_for_word(arm_runs(ARMS[0], STEADY[0])) + arm_runs(ARMS[1], STEADY[1])
+    assert contrast(runs, *ARMS) == contrast(paired(*STEADY), *ARMS)
+
+
+def graded(runs, **changes):
+    """With these changes to each run's first verdict."""
+    return [
+        replace(run, expectations=(replace(run.expectations[0], **changes), *run.expectations[1:]))
+        for run in runs
+    ]
+
+
+def test_a_weight_counts_as_so_many_assertions_but_makes_the_steps_coarser():
+    weighted = contrast(graded(paired(["11 01 10"] * 4, ["00 10 01"] * 4), weight=3), *ARMS)
+    spelt_out = contrast(paired(["1111 0001 1110"] * 4, ["0000 1110 0001"] * 4), *ARMS)
+    assert weighted.delta == spelt_out.delta
+    assert weighted.interval[0] == pytest.approx(spelt_out.interval[0] + 0.5 / 48 - 0.5 / 16, abs=1e-5)
+
+
+def test_part_marks_count_in_place_of_the_pass_and_a_weight_of_zero_not_at_all():
+    runs = graded(arm_runs(ARMS[0], ["01 01"] * 3), score=0.5) + arm_runs(ARMS[1], ["01 01"] * 3)
+    assert contrast(runs, *ARMS).delta == 0.25
+    assert contrast(graded(runs, weight=0), *ARMS).delta == 0
+    assert contrast(graded(paired(["1"], ["0"]), weight=0), *ARMS) is None
+
+
+def test_an_assertion_called_unfair_in_one_run_is_left_out_of_all():
+    runs = paired(["11 11"], ["01 01"])
+    assert contrast([*graded(runs[:1], in_delta=False), *runs[1:]], *ARMS).delta == 0
 
 
 def test_identical_arms_never_get_an_interval_of_zero_width():

@@ -11,7 +11,7 @@ from skilleval.analysis.runs import RunResult
 from skilleval.execution.records import Obstacle
 from skilleval.scheduling.jobs import Failure
 from skilleval.suites.suite import SkippedCase
-from tests.analysis.made_runs import PREFLIGHT, arm_runs, benchmark_of, paired
+from tests.analysis.made_runs import PREFLIGHT, arm_runs, benchmark_of, paired, word_for_word
 
 HELPFUL = paired(["11 11 10"] * 4, ["00 10 00"] * 4)
 
@@ -183,7 +183,6 @@ def test_repeats_added_after_looking_widen_the_interval():
     [
         (["11 10 10"] * 5, ["10 11 00"] * 5, "more runs, about $"),
         (["11 10 11"] * 3, ["10 11 00"] * 3, "use repeats=10: 42 more runs, about $0.42 before any judging."),
-        (["11 11", "10 10"], ["10 10"] * 2, "No result varied between repeats"),
         (["11", "10"], ["10"] * 2, "Start with repeats=3: 8 more runs"),
         (["11 11"] * 3, ["11 11"] * 3, "harder cases"),
         (["10 10"] * 30, ["10 10"] * 30, "already ruled out"),
@@ -191,6 +190,12 @@ def test_repeats_added_after_looking_widen_the_interval():
 )
 def test_an_inconclusive_result_says_what_would_settle_it(with_skill, without_skill, words):
     assert words in benchmark_of(paired(with_skill, without_skill)).power
+
+
+def test_only_copies_are_told_that_more_repeats_would_not_help():
+    runs = paired(["11 11", "10 10"], ["10 10"] * 2)
+    assert "would not help" in benchmark_of(word_for_word(runs)).power
+    assert "would not help" not in benchmark_of(runs).power
 
 
 def test_a_suite_that_finds_0_10_prices_the_smaller_change_that_it_saw():

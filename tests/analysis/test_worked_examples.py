@@ -3,25 +3,26 @@
 import random
 from statistics import fmean
 
+import numpy as np
 import pytest
-from scipy import stats
+from scipy import optimize, stats
 
 from skilleval.analysis.benchmark import Provenance
 from tests.analysis.made_runs import benchmark_of, paired
 
 
 def test_one_model_by_hand():
-    """With: 3/4, 1, 1/2 and without: 1/4, 1/2, 1/2, by case."""
-    runs = paired(["11 10", "11 11", "10 10"], ["10 00", "11 00", "10 10"], input_tokens=300, seconds=9)
-    benchmark = benchmark_of(runs)
-    # The squares are 0.125, 0.125 and 0.5, on 6 + 1 degrees of freedom, where t is 2.3646.
-    half_width = 2.3646 * ((0.75 + 0.25) / 7 * 2 / 6) ** 0.5 + 0.5 / 12
+    """With: 3/4 and without: 5/12, over three cases of three repeats."""
+    with_skill, without = ["1111 1110 1100"] * 3, ["1110 1000 1000", "0000 1110 1100", "1100 1100 1000"]
+    benchmark = benchmark_of(paired(with_skill, without, input_tokens=300, seconds=9))
+    # The squares are 3/8 and 1/2, on 12 + 1 degrees of freedom, where t is 2.1604.
+    half_width = 2.1604 * ((0.875 + 0.25) / 13 * 2 / 9) ** 0.5 + 0.5 / 36
     assert benchmark.interval == pytest.approx((1 / 3 - half_width, 1 / 3 + half_width), abs=1e-4)
     # Tokens are (300 / 5 + 20) / (100 / 5 + 20), and time is 9 s over the floor of 5 s.
     assert (benchmark.token_ratio, benchmark.time_ratio) == (2, 1.8)
     parts = benchmark.parts
     assert (parts.quality, parts.value, parts.efficiency) == pytest.approx((3.75, 2.5, 2 / 3 + 0.8), abs=1e-5)
-    assert (benchmark.evidence, benchmark.score, benchmark.verdict) == ("inconclusive", 6.9, "Conditional")
+    assert (benchmark.evidence, benchmark.score, benchmark.verdict) == ("helps", 7.7, "Recommended")
 
 
 def test_a_skill_that_helps_on_average_and_hurts_one_model_by_hand():
@@ -40,19 +41,34 @@ def rates(arm):
     return [[run.count("1") / len(run) for run in case.split()] for case in arm]
 
 
+def best_bound(values, slope, critical, variance):
+    """The highest plain bound of any results that are nowhere better, found by a general optimiser."""
+
+    def loss(flat):
+        tried = flat.reshape(values.shape)
+        deviations = tried - tried.mean(axis=1, keepdims=True)
+        error, rise = variance((deviations**2).sum()) ** 0.5, variance(1) - variance(0)
+        return critical * error - slope * tried.sum(), (critical * rise * deviations / error - slope).ravel()
+
+    limits = [(None, each) for each in values.ravel()]
+    options = {"ftol": 1e-14, "gtol": 1e-10}
+    return -optimize.minimize(loss, values.ravel(), jac=True, bounds=limits, options=options).fun
+
+
 def expected_interval(with_skill, without_skill):
-    arms, cases = (rates(with_skill), rates(without_skill)), len(with_skill)
-    repeats, verdicts = len(arms[0][0]), sum(len(case.split()[0]) for case in with_skill)
-    deltas = [fmean(ours) - fmean(theirs) for ours, theirs in zip(*arms, strict=True)]
-    delta = round(fmean(deltas), 9)
-    squares = sum((rate - fmean(case)) ** 2 for arm in arms for case in arm for rate in case)
-    if squares > 1e-12:
-        freedom, verdicts = 2 * cases * (repeats - 1) + 1, verdicts * repeats
-        variance = (squares + 0.25) / freedom * 2 / (cases * repeats)
+    ours, theirs = np.array(rates(with_skill)), np.array(rates(without_skill))
+    (cases, repeats), verdicts = ours.shape, sum(len(case.split()[0]) for case in with_skill)
+    if repeats > 1:
+        values, freedom = np.concatenate([ours, -theirs]), 2 * cases * (repeats - 1) + 1
+        imagined, load = 0.25 * max(1, 13 / freedom), 2 / (freedom * cases * repeats)
     else:
-        freedom, variance = cases, (sum((each - delta) ** 2 for each in deltas) + 0.5) / cases**2
-    half_width = stats.t.ppf(0.975, freedom) * variance**0.5 + 0.5 / verdicts
-    return delta, max(delta - half_width, -1), min(delta + half_width, 1)
+        values, freedom, imagined, load = (ours - theirs).T, cases, 0.5, 1 / cases**2
+    low, high = (
+        best_bound(each, 1 / ours.size, stats.t.ppf(0.975, freedom), lambda total: (total + imagined) * load)
+        - 0.5 / (verdicts * repeats)
+        for each in (values, -values)
+    )
+    return round(float(ours.mean() - theirs.mean()), 9), max(low, -1), min(-high, 1)
 
 
 def expected_score(rate, delta, low, high, tokens, time):
