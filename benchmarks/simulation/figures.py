@@ -129,7 +129,9 @@ def power(random: np.random.Generator, trials: int) -> Iterator[Figure]:
     yield Figure("A gain of 0.30 found: 5 cases, repeats=auto", auto, least=fixed - 0.03)
     yield Figure("Runs that repeats=auto used, of a fixed 12", used.mean() / MAX_REPEATS, most=0.5)
     steady = simulate(random, Setting(4, 4, 0.5, 0.49, spread=3.0), trials, 3).difference(3)
-    yield Figure("A gain of 0.37 found on a steady model: 4 cases, 3 repeats", (steady.sign(LEVEL) > 0).mean())
+    yield Figure(
+        "A gain of 0.37 found on a steady model: 4 cases, 3 repeats", (steady.sign(LEVEL) > 0).mean()
+    )
 
 
 def harmless_edit(random: np.random.Generator, setting: Setting, repeats: int, trials: int) -> np.ndarray:
@@ -143,9 +145,7 @@ def harmless_edits(
     random: np.random.Generator, settings: Sequence[Setting], repeats: int, trials: int
 ) -> Iterator[Figure]:
     # On a model that copies itself, an edit that flips a verdict has broken it for good, and is not harmless.
-    rates = {
-        each: harmless_edit(random, each, repeats, trials) for each in settings if not each.copying
-    }
+    rates = {each: harmless_edit(random, each, repeats, trials) for each in settings if not each.copying}
     blocked, rechecked = np.mean(list(rates.values()), axis=0)
     highest = sorted(rates, key=lambda setting: rates[setting][0])[-REDRAWN:]
     again = {each: harmless_edit(random, each, repeats, MORE * trials)[0] for each in highest}

@@ -131,7 +131,7 @@ KINDS = (
     *({"correlation": each} for each in (0.0, 0.3, 0.8)),
     # At 3, the wording is always new, but most cases nearly always pass or nearly always fail.
     *({"spread": each} for each in (1.0, 3.0)),
-    *({"copying": each} for each in (0.9, 0.97, 1.0)),
+    *({"copying": each} for each in (0.95, 0.99, 1.0)),
     {"weighted": True},
 )
 

@@ -17,7 +17,9 @@ _Z_POWER = 0.8416
 
 def detectable_effect(difference: Difference, level: float) -> float:
     """The smallest true delta that would be found four times in five."""
-    return float((difference.critical(level) + _Z_POWER) * np.sqrt(difference.variance) + difference.continuity)
+    return float(
+        (difference.critical(level) + _Z_POWER) * np.sqrt(difference.variance) + difference.continuity
+    )
 
 
 def describe_power(benchmark: Benchmark, pairing: Pairing, level: float) -> str | None:

@@ -18,8 +18,8 @@ from skilleval.analysis.scatter import Numbers, Scatter
 PSEUDO_VARIANCE = 0.25
 # Below so many degrees of freedom all runs often agree by luck, so the imagined run counts for more.
 FEW_DEGREES = 13
-# The shares of newly worded repeats up to which a model only copies itself, and from which it samples.
-COPYING, SAMPLING = 0.25, 0.4
+# The shares of newly worded runs up to which a model only copies itself, and from which it samples.
+COPYING, SAMPLING = 0.08, 0.16
 
 
 @dataclass(frozen=True)
@@ -93,13 +93,9 @@ def copying(arm: Sample, other: Sample) -> Numbers:
     It goes by the arm that varies more, since a skill may itself make the answers alike. One new wording
     is overlooked, so that no single run turns copies into samples.
     """
-    repeats = [(each.runs - 1).sum(axis=-1) for each in (arm, other)]
-    shares = [
-        (each.reworded.sum(axis=-1) - 1) / np.maximum(count, 1)
-        for each, count in zip((arm, other), repeats, strict=True)
-    ]
-    degree = np.interp(np.maximum(*shares), (COPYING, SAMPLING), (1, 0))
-    return np.where(np.minimum(*repeats) > 0, degree, 1)
+    shares = [(each.reworded.sum(axis=-1) - 1) / each.runs.sum(axis=-1) for each in (arm, other)]
+    repeated = (arm.runs > 1).any(axis=-1) & (other.runs > 1).any(axis=-1)
+    return np.where(repeated, np.interp(np.maximum(*shares), (COPYING, SAMPLING), (1, 0)), 1)
 
 
 def varies(arm: Sample, other: Sample) -> Numbers:

@@ -26,7 +26,7 @@ def worsened(random, trials):
     return Trials(*arms)
 
 
-@pytest.mark.parametrize("kind", [{}, {"spread": 3.0}, {"copying": 0.8}, {"copying": 1}, {"weighted": True}])
+@pytest.mark.parametrize("kind", [{}, {"spread": 3.0}, {"copying": 0.88}, {"copying": 1}, {"weighted": True}])
 @pytest.mark.parametrize(("cases", "assertions", "repeats"), [(2, 1, 3), (3, 5, 2), (6, 3, 1), (5, 2, 12)])
 def test_bounds_only_fall(kind, cases, assertions, repeats):
     random, setting = np.random.default_rng(1), Setting(cases, assertions, 0.2, **kind)
@@ -36,7 +36,9 @@ def test_bounds_only_fall(kind, cases, assertions, repeats):
     other = second_model.difference(repeats)
 
     def bounds(found):
-        return np.array([*found.bounds(0.05), *found.bounds(0.4), *pooled([found, other], [2, 1]).bounds(0.02)])
+        return np.array(
+            [*found.bounds(0.05), *found.bounds(0.4), *pooled([found, other], [2, 1]).bounds(0.02)]
+        )
 
     before = bounds(trials.difference(repeats))
     for _ in range(4):

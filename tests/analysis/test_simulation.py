@@ -38,7 +38,7 @@ def runs_of(trials, trial, repeats):
     return list(map(worded, paired(*map(marks, trials.verdicts))))
 
 
-@pytest.mark.parametrize("copying", [0, 0.8, 1])
+@pytest.mark.parametrize("copying", [0, 0.88, 1])
 def test_the_simulation_stops_and_concludes_as_the_product_does(copying):
     setting = Setting(5, 4, 0.4, 0.25, copying=copying)
     trials = simulate(np.random.default_rng(2), setting, 10)
