@@ -25,14 +25,16 @@ class Scatter:
     """By group: what the estimate gains when one member rises by 1."""
     load: Numbers
     """By group: what the estimate's variance gains from a squared deviation of 1."""
-    floor: Numbers
-    """The variance when nothing deviates."""
+    imagined: Numbers
+    """Added to the variance."""
+    least: Numbers | float = 0.0
+    """The variance is never taken to be less."""
 
     def mirrored(self) -> "Scatter":
         return replace(self, values=-self.values)
 
     def variance(self) -> Numbers:
-        return self._centres_and_variance(self.present)[1]
+        return np.maximum(self._centres_and_variance(self.present)[1], self.least)
 
     def margin(self, critical: Numbers) -> Numbers:
         """How far the lower bound lies below the estimate.
@@ -50,10 +52,11 @@ class Scatter:
             excess = self.values - (centres + reach * stretch * error[..., None])
             if not (kept & (excess > 0)).any():
                 given_up = (excess * (self.present & ~kept)).sum(axis=0)
-                return np.asarray(critical * error + (self.slope * given_up).sum(axis=-1))
+                margin = critical * error + (self.slope * given_up).sum(axis=-1)
+                return np.asarray(np.maximum(margin, critical * np.sqrt(self.least)))
             kept = kept & (excess <= 0)
 
     def _centres_and_variance(self, chosen: Numbers) -> tuple[Numbers, Numbers]:
         centres = (self.values * chosen).sum(axis=0) / chosen.sum(axis=0)
         squares = ((self.values - centres) ** 2 * chosen).sum(axis=0)
-        return centres, np.asarray((self.load * squares).sum(axis=-1) + self.floor)
+        return centres, np.asarray((self.load * squares).sum(axis=-1) + self.imagined)

@@ -16,8 +16,6 @@ from skilleval.analysis.scatter import Numbers, Scatter
 
 # The largest variance of a pass rate. One imagined run with it keeps a lucky streak from looking certain.
 PSEUDO_VARIANCE = 0.25
-# Below so many degrees of freedom all runs often agree by luck, so the imagined run counts for more.
-FEW_DEGREES = 13
 # The shares of newly worded runs up to which a model only copies itself, and from which it samples.
 COPYING, SAMPLING = 0.08, 0.16
 
@@ -126,16 +124,26 @@ def _within_cases(arm: Sample, other: Sample, weight: Numbers) -> _Noise:
     runs = np.stack([arm.runs, other.runs])
     freedoms, sizes = (runs - 1).sum(axis=-1) + 0.5, (1 / runs).sum(axis=-1) / cases**2
     loads = sizes / freedoms
-    imagined = PSEUDO_VARIANCE * np.maximum(1, FEW_DEGREES / freedoms.sum(axis=0))
     scatter = Scatter(
         values=np.concatenate([arm.rates, -other.rates], axis=-1),
         present=np.concatenate([arm.present, other.present], axis=-1),
         slope=1 / (cases * np.concatenate(runs, axis=-1)),
         load=np.moveaxis(loads, 0, -1).repeat(cases, axis=-1),
-        floor=loads.sum(axis=0) * imagined / 2,
+        imagined=loads.sum(axis=0) * PSEUDO_VARIANCE / 2,
+        least=loads.sum(axis=0) * (PSEUDO_VARIANCE + _one_slip(arm, other)) / 2,
     )
     size = sizes.sum(axis=0)
     return _Noise(scatter, size**2 / (sizes * loads).sum(axis=0), size, weight)
+
+
+def _one_slip(arm: Sample, other: Sample) -> Numbers:
+    """The squared deviations if just one verdict had differed, which runs that agree by luck would hide.
+
+    Two repeats agree by luck so often that the slip is of a whole run.
+    """
+    repeats = np.minimum(arm.runs.max(axis=-1), other.runs.max(axis=-1))
+    verdicts = np.minimum(arm.verdicts.mean(axis=-1), other.verdicts.mean(axis=-1))
+    return np.asarray((1 - 1 / repeats) / np.where(repeats > 2, verdicts, 1) ** 2)
 
 
 def across_cases(deltas: Numbers, continuity: Numbers) -> Difference:

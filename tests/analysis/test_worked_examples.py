@@ -60,14 +60,18 @@ def expected_interval(with_skill, without_skill):
     (cases, repeats), verdicts = ours.shape, sum(len(case.split()[0]) for case in with_skill)
     if repeats > 1:
         values, freedom = np.concatenate([ours, -theirs]), 2 * cases * (repeats - 1) + 1
-        imagined, load = 0.25 * max(1, 13 / freedom), 2 / (freedom * cases * repeats)
+        imagined, load = 0.25, 2 / (freedom * cases * repeats)
+        slip = 0.5 if repeats == 2 else (1 - 1 / repeats) * (cases / verdicts) ** 2
     else:
-        values, freedom, imagined, load = (ours - theirs).T, cases, 0.5, 1 / cases**2
-    low, high = (
-        best_bound(each, 1 / ours.size, stats.t.ppf(0.975, freedom), lambda total: (total + imagined) * load)
-        - 0.5 / (verdicts * repeats)
-        for each in (values, -values)
-    )
+        values, freedom, imagined, load, slip = (ours - theirs).T, cases, 0.5, 1 / cases**2, 0
+    critical = stats.t.ppf(0.975, freedom)
+
+    def bound(results):
+        best = best_bound(results, 1 / ours.size, critical, lambda squares: (squares + imagined) * load)
+        after_a_slip = results.sum() / ours.size - critical * ((slip + imagined) * load) ** 0.5
+        return min(best, after_a_slip) - 0.5 / (verdicts * repeats)
+
+    low, high = bound(values), bound(-values)
     return round(float(ours.mean() - theirs.mean()), 9), max(low, -1), min(-high, 1)
 
 
