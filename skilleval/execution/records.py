@@ -138,6 +138,8 @@ class RunRecord(Struct, frozen=True):
     """How many messages the user sent after the prompt."""
     user_usage: Usage | None = None
     """What the simulated user cost. It is no part of `usage`."""
+    tools: tuple[str, ...] = ()
+    """The names of all that it was offered, where its case added to the executor's own."""
     granted_digest: str = ""
     """A digest of the files that the sandbox was granted, as they were."""
 
@@ -169,6 +171,8 @@ class RunRecord(Struct, frozen=True):
 
 
 class Executor(Protocol):
+    """An agent. Another package adds one under the entry-point group `skilleval.agents`."""
+
     def version(self, model: ModelSettings) -> str:
         """Its name and version, for the key. Raise it only when a change could change an answer."""
 
