@@ -35,6 +35,8 @@ class RunGrading:
             verdict = (
                 judged[assertion.text] if assertion.judged else grade_with_allowances(assertion, self.attempt)
             )
+            if assertion.judged and assertion.params.get("negate"):
+                verdict = verdict.negated()
             expectations.append(
                 Expectation(
                     text=assertion.text,
@@ -43,7 +45,9 @@ class RunGrading:
                     kind=assertion.kind,
                     state=verdict.state,
                     quote=verdict.quote,
-                    in_delta=assertion.text not in left_out_of_delta,
+                    in_delta=assertion.text not in left_out_of_delta and assertion.arm != "with_skill",
+                    weight=assertion.weight,
+                    score=verdict.score,
                 )
             )
         judge_name = self._judge.name if self._judge else None

@@ -1,18 +1,14 @@
-"""Typed checks that failed for what the run was not given: a user, a program, the network or a sandbox."""
+"""Typed checks that failed for what the run was not given: a program, the network or a sandbox."""
 
 import re
 
-from msgspec.structs import replace
-
+from skilleval.checks.outputs import ANSWER_FILE, matching_paths
 from skilleval.execution.obstacles import NO_NETWORK, NO_SANDBOX, SETUP_FAILED, missing_programs_of
 from skilleval.execution.records import Obstacle
-from skilleval.grading.checks import grade_typed
-from skilleval.grading.checks.base import blocked
-from skilleval.grading.checks.outputs import ANSWER_FILE, matching_paths
+from skilleval.grading.typed_checks import blocked, grade_typed
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.suites.suite import Assertion
 
-_ABOUT_ASKING = re.compile(r"\b(?:asks?|asked|asking|clarif\w+)\b", re.IGNORECASE)
 _NEEDS_NETWORK = re.compile(r"https?://|\b(?:npx|uvx|curl|wget)\b|\b(?:npm|pip3?|apt(?:-get)?) install\b")
 _SCRIPT_ENDINGS = (".py", ".sh", ".js", ".mjs", ".cjs", ".ts", ".rb")
 
@@ -22,19 +18,8 @@ def grade_with_allowances(assertion: Assertion, attempt: Attempt) -> Verdict:
     verdict = grade_typed(assertion, attempt)
     if verdict.passed is not False:
         return verdict
-    if (asked := _on_questions(assertion, attempt)) and asked.passed:
-        return replace(asked, evidence=f"In its questions to the user: {asked.evidence}")
     obstacle = _kept_from_setup(attempt) or _kept_from_writing(assertion, attempt)
     return blocked(obstacle) if obstacle else verdict
-
-
-def _on_questions(assertion: Assertion, attempt: Attempt) -> Verdict | None:
-    """With a user there, the questions would have been the answer. Here the run had to go on."""
-    questions = [step.texts for step in attempt.record.steps if step.tool == "ask_user" and not step.failed]
-    if not (questions and _ABOUT_ASKING.search(assertion.text)) or assertion.kind == "command":
-        return None
-    answer = "\n".join(text for texts in questions for text in texts)
-    return grade_typed(assertion, replace(attempt, record=replace(attempt.record, answer=answer, files=())))
 
 
 def _kept_from_setup(attempt: Attempt) -> Obstacle | None:

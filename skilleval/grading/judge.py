@@ -51,8 +51,9 @@ def _in_asked_order(reply: str, assertions: Sequence[Assertion]) -> Rulings:
     for number, (ruling, assertion) in enumerate(zip(rulings, assertions, strict=True), 1):
         if ruling.blocked:
             continue
-        if assertion.kind == "rubric" and not 0 <= (ruling.score or -1) <= assertion.params["scale"]:
-            raise ValueError(f'expectation {number} needs a "score" from 1 to {assertion.params["scale"]}')
+        low, top = assertion.params.get("low", 1), assertion.params.get("scale", 0)
+        if assertion.kind == "rubric" and (ruling.score is None or not low <= ruling.score <= top):
+            raise ValueError(f'expectation {number} needs a "score" from {low} to {top}')
         if assertion.kind != "rubric" and ruling.passed is None:
             raise ValueError(f'expectation {number} needs "passed": true or false')
     return Rulings(rulings)
@@ -104,7 +105,7 @@ class JudgeJob(Struct, frozen=True):
         """How many characters of the task and the run fit the judge's context, in the run's own script."""
         context = context_size(self.model) or _ASSUMED_CONTEXT_TOKENS
         listed = sum(estimate_tokens(assertion.text) for assertion in self.assertions)
-        tokens = max(context - 2 * self.model.max_tokens - _INSTRUCTION_TOKENS - listed, context // 4)
+        tokens = max(context - 2 * self.model.reply_tokens - _INSTRUCTION_TOKENS - listed, context // 4)
         sample = describe_attempt(self.attempt, _MOST_SHOWN_BYTES)
         bytes_per_char = len(sample.encode()) / len(sample)
         return int(min(tokens * _CAUTIOUS_BYTES_PER_TOKEN, _MOST_SHOWN_BYTES) / bytes_per_char)
@@ -120,9 +121,10 @@ class JudgeJob(Struct, frozen=True):
         if assertion.kind != "rubric":
             return Verdict(bool(ruling.passed), evidence, quote=quote)
         score, scale, threshold = ruling.score or 0, assertion.params["scale"], assertion.params["threshold"]
-        return Verdict(
-            score >= threshold, f"{score:g} of {scale:g}, needing {threshold:g}. {evidence}", quote=quote
-        )
+        low = assertion.params.get("low", 1)
+        share = (score - low) / (scale - low) if assertion.params.get("fractional") else None
+        evidence = f"{score:g} of {scale:g}, needing {threshold:g}. {evidence}"
+        return Verdict(score >= threshold, evidence, quote=quote, score=share)
 
 
 def submit_judging(
@@ -132,5 +134,5 @@ def submit_judging(
     record = attempt.record
     seen = [attempt.case.input_fingerprint, record.output_hash, record.stop_reason, attempt.tools]
     common = digest_value(["judge", JUDGE_VERSION, model_identity(judge), seen])
-    keys = tuple(digest_value([common, assertion]) for assertion in assertions)
+    keys = tuple(digest_value([common, assertion.identity]) for assertion in assertions)
     return scheduler.submit(JudgeJob(judge, replace(attempt, snapshot=None), tuple(assertions), keys))

@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skilleval.execution.records import RunRecord
-from skilleval.grading.checks import grade_typed
+from skilleval.grading.typed_checks import grade_typed
 from skilleval.grading.verdicts import Attempt, Verdict
 from skilleval.project.documents import read_text
 from skilleval.project.paths import safe_name

@@ -3,9 +3,9 @@
 import re
 from pathlib import PurePosixPath
 
+from skilleval.checks.catalog import check_of
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Assertion
-from skilleval.suites.values import as_list
 
 _PROHIBITION = re.compile(
     r"(the )?([\w-]+ ){0,2}((does|did|do|must|should|is|was) ?n[o'’]t|never|avoids?)\b|no\b|不|未"
@@ -30,18 +30,10 @@ def names_the_skill(assertion: Assertion, skill: Skill) -> bool:
 
 
 def _demands(assertion: Assertion) -> list[list[str]]:
-    """What a typed check needs to find: each item is met by any one of its choices."""
-    params = assertion.params
-    if assertion.kind == "contains":
-        return [[value] for value in params["values"]]
-    if assertion.kind == "contains_any":
-        return [params["values"]]
-    if assertion.kind == "expression" and re.match(r"\s*(contains|matches_regex)", params["passes_when"]):
-        return [params["passes_when"].replace("\\", "").split("|")]
-    if assertion.kind in ("regex", "ordered_content", "file_contains", "tool_called"):
-        patterns = [*as_list(params.get("pattern")), *params.get("patterns", ())]
-        return [pattern.replace("\\", "").split("|") for pattern in patterns if "(?!" not in pattern]
-    return []
+    check = check_of(assertion.kind)
+    if check is None or assertion.params.get("negate"):
+        return []
+    return [choices for choices in check(**assertion.params).demands() if choices]
 
 
 def _is_private(term: str, skill: Skill) -> bool:

@@ -88,7 +88,7 @@ def test_a_check_that_cannot_run_goes_to_the_judge_only_if_it_has_prose(written,
     [
         ({"type": "regex", "pattern": "**Note"}, "broken-pattern"),
         ({"type": "regex", "pattern": "((a{999}){999}){999}"}, "broken-pattern"),
-        ({"type": "regex", "pattern": "x", "id": 1, "negate": True}, "unread-field"),
+        ({"type": "regex", "pattern": "x", "id": 1, "min_count": 2}, "unread-field"),
         ({"passes_when": 'matches_regex("(")'}, "broken-pattern"),
         ({"passes_when": 'contains("a") && contains("b")'}, "joined-expressions"),
     ],

@@ -1,7 +1,7 @@
 """Grading one assertion, as written, on a made-up run."""
 
 from skilleval.execution.records import RunRecord
-from skilleval.grading.checks import grade_typed
+from skilleval.grading.typed_checks import grade_typed
 from skilleval.grading.verdicts import Attempt
 from skilleval.project.files import File
 from skilleval.suites.reader import parse_suite

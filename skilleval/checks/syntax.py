@@ -2,17 +2,15 @@
 
 import ast
 import json
-import logging
 import re
 import warnings
 from typing import Any, NoReturn
 
-from skilleval.grading.checks.markdown import parse_blocks
+from skilleval.documents.markdown import parse_blocks
 from skilleval.project.errors import UserError
 from skilleval.project.plain_yaml import holds_yaml_structure
 
 _SOURCE_NAME = "<output>"
-_SQL_DIALECTS = ("postgres", "mysql", "sqlite", "tsql", "bigquery")
 _TABLE_RULE = re.compile(r"^ *\|(?: *:?-+:? *\|)+ *$", re.MULTILINE)
 _JAMMED_HEADING = re.compile(r"^#{2,6}[^\s#]", re.MULTILINE)
 
@@ -47,35 +45,6 @@ def check_python(text: str) -> None:
     # "Done" is a Python expression too.
     if all(isinstance(line, ast.Expr) and isinstance(line.value, ast.Name) for line in statements):
         raise ValueError("it holds no code")
-
-
-def check_sql(text: str) -> None:
-    """Valid in any common dialect."""
-    problems = []
-    for dialect in _SQL_DIALECTS:
-        if (problem := _sql_problem(text, dialect)) is None:
-            return
-        problems.append(problem)
-    raise ValueError(problems[0])
-
-
-def _sql_problem(text: str, dialect: str) -> str | None:
-    import sqlglot
-    from sqlglot import exp
-
-    logging.getLogger("sqlglot").setLevel(logging.ERROR)
-    try:
-        statements = [found for found in sqlglot.parse(text, dialect) if found and found.key != "semicolon"]
-    except Exception as error:  # On odd text sqlglot raises more than its own errors.
-        return str(error).partition("\n")[0]
-    for statement in statements:
-        # Two English words parse as a column and its alias, and any text after "Show" as a command.
-        is_words = isinstance(statement, exp.Condition | exp.Alias | exp.Aliases | exp.Tuple | exp.Star)
-        if is_words or (isinstance(statement, exp.Command) and ";" not in text):
-            return "it is not a statement"
-        if any(not select.expressions for select in statement.find_all(exp.Select)):
-            return "a SELECT has no columns"
-    return None if statements else "it holds no statement"
 
 
 def check_markdown(text: str) -> None:

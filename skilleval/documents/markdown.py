@@ -1,4 +1,4 @@
-"""Headings and fenced blocks of an output, by a CommonMark parser."""
+"""The one Markdown parser, and the headings and fenced blocks that it finds."""
 
 import re
 from functools import cache
@@ -6,8 +6,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
-
-from skilleval.suites.words import comparable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -22,14 +20,16 @@ class Heading(Struct, frozen=True):
     written: str
     plain: str
     """Without emphasis, links and backticks."""
-
-    def is_titled(self, title: str) -> bool:
-        wanted = comparable(title.strip().lstrip("#").strip())
-        return wanted in (comparable(self.written), comparable(self.plain))
+    level: int
+    line: int
+    """From 0."""
+    is_nested: bool
+    """In a list or a quotation."""
 
 
 @cache
-def _parser(inline: bool) -> "MarkdownIt":
+def markdown_parser(inline: bool = True) -> "MarkdownIt":
+    """CommonMark with tables. Without `inline` it is several times quicker, and finds blocks alone."""
     from markdown_it import MarkdownIt
 
     # With HTML blocks on, a heading right under a tag such as <answer> would not be seen.
@@ -38,15 +38,15 @@ def _parser(inline: bool) -> "MarkdownIt":
 
 
 def parse_blocks(text: str) -> list["Token"]:
-    return _parser(inline=False).parse(text)
+    return markdown_parser(inline=False).parse(text)
 
 
 def headings(text: str) -> list[Heading]:
-    pairs = pairwise(parse_blocks(_FRONTMATTER.sub("", text)))
+    pairs = pairwise(parse_blocks(_FRONTMATTER.sub(lambda found: "\n" * found[0].count("\n"), text)))
     return [
-        Heading(title.content, _plain(title.content))
+        Heading(title.content, plain_text(title.content), int(start.tag[1:]), start.map[0], start.level > 0)
         for start, title in pairs
-        if start.type == "heading_open"
+        if start.type == "heading_open" and start.map
     ]
 
 
@@ -58,6 +58,7 @@ def fenced_block(text: str, languages: tuple[str, ...]) -> str | None:
     return blocks[0].content if len(blocks) == 1 else None
 
 
-def _plain(written: str) -> str:
-    pieces = _parser(inline=True).parseInline(written[:_LONGEST_HEADING])[0].children or []
+def plain_text(written: str) -> str:
+    """A line without its emphasis, links and backticks."""
+    pieces = markdown_parser(inline=True).parseInline(written[:_LONGEST_HEADING])[0].children or []
     return "".join(piece.content for piece in pieces if piece.type in ("text", "code_inline")).strip()

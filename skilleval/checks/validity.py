@@ -3,27 +3,30 @@
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, TypeVar
 
-from skilleval.grading.checks import syntax
-from skilleval.grading.checks.base import TypedCheck
-from skilleval.grading.checks.markdown import fenced_block
-from skilleval.grading.checks.outputs import answer_text, files_at, text_of
-from skilleval.grading.verdicts import Attempt, Verdict
-from skilleval.suites.patterns import search
+from skilleval.checks import syntax
+from skilleval.checks.base import Check, Glob
+from skilleval.checks.finished_run import FinishedRun
+from skilleval.checks.outputs import files_at
+from skilleval.checks.patterns import search
+from skilleval.checks.sql_syntax import check_sql
+from skilleval.checks.verdict import Decided, Verdict, listed
+from skilleval.documents.markdown import fenced_block
+from skilleval.project.files import File
 
 T = TypeVar("T")
 _LONGEST_REASON = 200
 
 
-class _Valid(TypedCheck, frozen=True):
+class _Valid(Check, frozen=True):
     """Every file written in the language must be valid; with no such file, the answer."""
 
     languages: ClassVar[tuple[str, ...]]
     """As file endings and fences name it."""
     check: ClassVar[Callable[[str], object]]
-    path: str = ""
+    path: Glob = ""
 
-    def grade(self, attempt: Attempt) -> Verdict:
-        texts = _files(attempt, self.path, self.languages) or {"The answer": answer_text(attempt)}
+    def grade(self, run: FinishedRun) -> Verdict:
+        texts = _files(run, self.path, self.languages) or {"The answer": run.answer}
         for name, text in texts.items():
             try:
                 self.parse(text)
@@ -38,44 +41,67 @@ class _Valid(TypedCheck, frozen=True):
 
 
 class ValidJson(_Valid, frozen=True):
+    accepts = "every .json file written parses; with none, the whole answer or its one fenced block does."
     languages = ("json",)
     check = syntax.load_json
 
 
 class ValidYaml(_Valid, frozen=True):
+    accepts = "the same for YAML, which must hold a mapping or a list."
     languages = ("yaml", "yml")
     check = syntax.check_yaml
 
 
 class ValidPython(_Valid, frozen=True):
+    accepts = "the same for Python. It is parsed and not run."
     languages = ("python", "py", "python3")
     check = syntax.check_python
 
 
 class ValidSql(_Valid, frozen=True):
+    accepts = "the same for SQL, in any common dialect. Tables and columns are not looked up."
     languages = ("sql",)
-    check = syntax.check_sql
+    check = check_sql
 
 
 class ValidMarkdown(_Valid, frozen=True):
+    accepts = "no unclosed code fence, broken table or heading without its space. Plain text passes."
     languages = ("markdown", "md")
 
     def parse(self, text: str) -> None:
         syntax.check_markdown(text)
 
 
-class JsonSchema(TypedCheck, frozen=True):
+class JsonSchema(Check, frozen=True):
     """With no `path`, the answer or any one JSON file written may be what the schema describes."""
 
+    value_field = "schema"
+    accepts = "the answer, its one fenced block or any one .json file written fits the schema."
+    example = '{"schema": {"type": "object", "required": ["id"]}}'
     schema: dict[str, Any]
-    path: str = ""
+    path: Glob = ""
 
-    def grade(self, attempt: Attempt) -> Verdict:
+    def doubts(self) -> Iterator[tuple[str, str]]:
+        from jsonschema import Draft202012Validator, SchemaError
+        from jsonschema.validators import validator_for
+
+        if not isinstance(self.schema.get("$schema", ""), str):
+            raise ValueError('"schema" is not a JSON Schema: its "$schema" must be text')
+        try:
+            # With no format checker, a pattern is left to the engine that will really run it.
+            validator_for(self.schema, Draft202012Validator).check_schema(self.schema, format_checker=None)  # type: ignore[call-arg]
+        except SchemaError as error:
+            raise ValueError(f'"schema" is not a JSON Schema: {listed([error.message])}') from error
+        except RecursionError as error:
+            raise ValueError('"schema" is nested too deeply to check') from error
+        yield from ()
+
+    def grade(self, run: FinishedRun) -> Verdict:
         from referencing.exceptions import Unresolvable
 
-        texts = _files(attempt, self.path, ValidJson.languages)
+        texts = _files(run, self.path, ValidJson.languages)
         if not self.path:
-            texts["The answer"] = answer_text(attempt)
+            texts["The answer"] = run.answer
         try:
             verdicts = [self._verdict(name, text) for name, text in texts.items()]
         except Unresolvable as error:
@@ -97,11 +123,17 @@ class JsonSchema(TypedCheck, frozen=True):
         return Verdict(True, f"{name} fits the schema.")
 
 
-def _files(attempt: Attempt, path: str, endings: tuple[str, ...]) -> dict[str, str]:
+def _files(run: FinishedRun, path: str, endings: tuple[str, ...]) -> dict[str, str]:
     if path:
-        return {file.path: text_of(file) for file in files_at(attempt, path)}
+        return {file.path: _text_of(file) for file in files_at(run, path)}
     dotted = tuple(f".{ending}" for ending in endings)
-    return {file.path: text_of(file) for file in attempt.record.files if file.path.lower().endswith(dotted)}
+    return {file.path: _text_of(file) for file in run.files if file.path.lower().endswith(dotted)}
+
+
+def _text_of(file: File) -> str:
+    if (text := file.text) is None:
+        raise Decided(Verdict(False, f"{file.path} is not UTF-8 text."))
+    return text
 
 
 def _whole_or_fenced(parse: Callable[[str], T], text: str, languages: tuple[str, ...]) -> T:

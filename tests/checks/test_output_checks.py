@@ -1,17 +1,9 @@
 import pytest
 
-from skilleval.grading.checks.base import CHECKS
-from skilleval.suites import patterns
-from skilleval.suites.check_types import CHECK_TYPES
-from tests.grading.checks.grading import grade
+from skilleval.checks import patterns
+from tests.checks.grading import grade
 
 SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"type": "string", "pattern": "^a"}}}
-
-
-def test_every_row_of_the_table_has_a_class_with_its_fields():
-    assert {row.kind: {*row.required, *row.optional} for row in CHECK_TYPES} == {
-        kind: set(check.__struct_fields__) for kind, check in CHECKS.items()
-    }
 
 
 @pytest.mark.parametrize(
@@ -20,6 +12,39 @@ def test_every_row_of_the_table_has_a_class_with_its_fields():
         ({"type": "contains", "value": "Café"}, "CAFE\u0301S", "cafe"),
         ({"type": "contains", "value": "Go", "case_sensitive": True}, "Go", "go"),
         ({"type": "contains", "value": "5 kg"}, "5\u202fkg", "5kg"),
+        ({"type": "contains", "value": "a.b:core"}, "`a.b:\u200bco\u00adre`", "a.b: core"),
+        ({"type": "contains", "value": "read-only"}, "read\u2011only", "read only"),
+        ({"type": "contains", "value": "the “Pro” plan"}, 'the "Pro" plan', "the Pro plan"),
+        ({"type": "contains", "value": "net total"}, "the net\ntotal", "net\n\ntotal"),
+        ({"type": "contains", "value": "istanbul"}, "İSTANBUL", "stanbul"),
+        ({"type": "contains", "value": "ılık"}, "ILIK", "ilik"),
+        ({"type": "contains", "value": "οδός"}, "ΟΔΟΣ", "οδοί"),
+        ({"type": "contains", "value": "Straße"}, "STRASSE", "Strase"),
+        ({"type": "contains", "value": "API"}, "ＡＰＩを使う", "ＡＰ"),
+        ({"type": "not_contains", "value": "I can't"}, "I can", "I can’t"),
+        ({"type": "not_contains", "value": ["—", "–", "’", "\u200b"]}, "a-b 'c'", "a–b"),
+        ({"type": "not_contains", "value": '"'}, "“a”", '"a"'),
+        ({"type": "contains", "value": "\u200b"}, "a\u200bb", "ab"),
+        ({"type": "regex", "pattern": r"a\.b:core"}, "a.b:\u200bcore", "a.b core"),
+        ({"type": "not_regex", "pattern": r"(?i)\bdon't\b"}, "Do", "Don’t"),
+        ({"type": "regex", "pattern": r"^[\x00-\x7f]*$"}, "it's", "it’s"),
+        ({"type": "not_regex", "pattern": r"\w'\w"}, "it’s", "it's"),
+        ({"type": "regex", "pattern": r"(?<q>['*])a\k<q>"}, "*a*", "*a'"),
+        ({"type": "regex", "pattern": "a[^]*b[cd]"}, "a\nbc", "bca"),
+        ({"type": "regex", "pattern": r"a[^]]b"}, "a-b", "a]b"),
+        ({"type": "regex", "pattern": r"\u{1F600}\uD83D\uDE00"}, "😀😀", "😀"),
+        ({"type": "regex", "pattern": r"/^total: \d+$/im"}, "x\nTotal: 5", "Total: x"),
+        ({"type": "regex", "pattern": "/tmp/"}, "in /tmp/a", "tmp"),
+        ({"type": "regex", "pattern": "sorry", "match": "not_contains"}, "Fine", "sorry"),
+        ({"type": "contains", "value": "a", "negate": True}, "b", "a"),
+        ({"type": "not-valid-json"}, "Fine", "[]"),
+        ({"type": "section", "value": "Risks"}, "## 2.1 Risks", "**Risks**"),
+        ({"type": "section", "value": "Risks", "loose": True}, "**2. Risks:**\nFew", "No **Risks** here"),
+        (
+            {"type": "section", "value": "Risks", "loose": True},
+            "1. Aim\n\n2. Risks\n\nFew",
+            "2. Risks are few",
+        ),
         ({"type": "contains", "terms": ["a", "b"]}, "b a", "a"),
         ({"type": "not_contains", "value": ["a", "b"]}, "c", "B"),
         ({"type": "keyword_absent", "keyword": "just"}, "adjust justice", "adjust, just so"),
@@ -140,3 +165,47 @@ def test_a_schema_is_never_read_from_elsewhere(tmp_path):
     (tmp_path / "schema.json").write_text("{}", encoding="utf-8")
     verdict = grade({"type": "json_schema", "schema": {"$ref": (tmp_path / "schema.json").as_uri()}}, "1")
     assert verdict.state == "ungraded"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("SELECT * orders", "SELECT a FROM `t", "SELCT a FROM t", "SELECT *", "SELECT , a FROM t"),
+        *("Show me the schema first; I cannot write it.", "SELECT a FROM t GROUP BY", "SELECT a FROM t,"),
+        *("UPDATE t SET", "UPDATE t SET a", "INSERT INTO t", "SELECT a FROM t ORDER BY a,", "SELECT 'a"),
+        *("SELECT a FROM t AS", "SELECT (a FROM t", "SELECT a FROM t JOIN", "SELECT t.* x FROM t"),
+    ],
+)
+def test_what_no_database_reads_is_not_sql(text):
+    assert grade({"type": "valid_sql"}, text).passed is False
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("SELECT 1", "SELECT count(*) n FROM t GROUP BY ALL", "SELECT TOP 3 [a b] FROM t", "DELETE FROM t"),
+        *("INSERT INTO t DEFAULT VALUES", "UPDATE t SET a = 1, b = 2", "SELECT '`' AS a", "SET x = on;"),
+        "WITH r AS (SELECT * FROM t) SELECT r.* FROM r JOIN u ON r.a = u.a; -- both",
+        "INSERT INTO t (a) VALUES (1) ON CONFLICT (a) DO UPDATE SET a = 2",
+        "CREATE EXTENSION pgcrypto; -- once",
+    ],
+)
+def test_sql_of_any_common_dialect_is_valid(text):
+    assert grade({"type": "valid_sql"}, text).passed is True
+
+
+@pytest.mark.parametrize(
+    ("pattern", "evidence"),
+    [
+        (r"(?i)\b(?:net\s+total|sum)\b", 'Not found: any of "net total", "sum".'),
+        (r"Total: \$\d+(\.\d\d)?", 'Not found: text of the expected form, around "Total".'),
+    ],
+)
+def test_evidence_is_words_and_no_pattern(pattern, evidence):
+    assert grade({"type": "regex", "pattern": pattern}, "Nothing").evidence == evidence
+
+
+def test_the_javascript_flag_gives_shared_syntax_its_meaning_there():
+    for pattern, text in ((r"^\w+$", "é"), (r"^[\d]$", "٣"), ("a$", "a\n")):
+        assert patterns.search(pattern, text) and not patterns.search(pattern, text, "j")
+    assert patterns.search(r"\bcaf\b", "café", "j")

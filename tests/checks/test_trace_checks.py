@@ -8,7 +8,7 @@ from skilleval.execution.sandbox.commands import sandbox_name
 from skilleval.models.chat import Message, ToolCall, Usage
 from skilleval.project.files import File
 from skilleval.skills.skill import Skill
-from tests.grading.checks.grading import grade
+from tests.checks.grading import grade
 
 needs_sandbox = pytest.mark.skipif(not sandbox_name(Environment()), reason="no sandbox on this machine")
 
@@ -117,3 +117,42 @@ def test_loading_the_skill_is_not_held_against_its_arm():
     messages = trace("load_skill", "bash", "write_file")
     assert grade({"type": "max_tool_calls", "value": 2}, messages=messages).passed
     assert not grade({"type": "max_tool_calls", "value": 1}, messages=messages).passed
+
+
+def called(name, **arguments):
+    call = ToolCall("1", name, json.dumps(arguments))
+    return (
+        Message("user", "Do it"),
+        Message("assistant", tool_calls=(call,)),
+        Message("tool", tool_call_id="1"),
+    )
+
+
+@pytest.mark.parametrize("label", ["Asks about the region", "Enquires about the region", "地域を尋ねる"])
+def test_a_question_to_the_user_counts_whatever_the_label(label):
+    check, messages = (
+        {"type": "contains", "value": "region", "text": label},
+        called("ask_user", q="Which region?"),
+    )
+    verdicts = [grade(check | more, "Done", messages=messages) for more in ({}, {"target": "answer"})]
+    assert [verdict.passed for verdict in verdicts] == [True, False]
+    assert grade(check | {"target": "questions"}, "The region is EU").passed is False
+
+
+@pytest.mark.parametrize(
+    "name", ["mcp__jira__create_issue", "create_issue", "jira.create_issue", "mcp__jira__*"]
+)
+def test_an_mcp_tool_is_known_by_its_shorter_names(name):
+    tools, check = (
+        ("bash", "mcp__jira__create_issue"),
+        {"type": "tool_called", "tool": name, "pattern": "Rent"},
+    )
+    verdicts = [
+        grade(check, tools=tools, messages=called(tool, title=title)).passed
+        for tool, title in (
+            ("mcp__jira__create_issue", "Rent"),
+            ("mcp__jira__create_issue", "Tax"),
+            ("bash", "Rent"),
+        )
+    ]
+    assert verdicts == [True, False, False]
