@@ -55,6 +55,8 @@ class Row(Struct, frozen=True, kw_only=True):
     evidence: Evidence | None = None
     delta: float | None = None
     interval: Interval | None = None
+    with_skill: float | None = None
+    """The pass rate with the skill."""
     case_count: int = 0
     """Cases graded in both arms."""
     errors: int = 0

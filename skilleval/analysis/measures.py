@@ -48,6 +48,7 @@ def with_score(benchmark: Benchmark, pairing: Pairing) -> Benchmark:
         evidence=found.evidence,
         delta=found.delta,
         interval=found.interval,
+        with_skill=tidy_known(pairing.mean(WITH_SKILL, "pass_rate")),
         wider_interval=wider_interval(pairing, interval_level(pairing, benchmark.provenance)),
         case_count=len(pairing.case_ids),
         models=models,

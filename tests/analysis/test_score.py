@@ -1,7 +1,8 @@
 import pytest
+from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Contrast, ModelResult, Provenance, Row
-from skilleval.analysis.ranking import rank
+from skilleval.analysis.ranking import Standing, rank, standings
 from skilleval.analysis.score import Overhead, capped, score_parts, verdict_for
 from tests.analysis.made_runs import benchmark_of, paired
 
@@ -117,3 +118,30 @@ def test_ranking():
         ("broken", None),
     ]
     assert rank(rows[::-1]) == rank(rows)
+
+
+def test_ties_are_groups_that_follow_the_score_and_every_member_knows():
+    def measured(slug, score, delta, margin, evidence="helps"):
+        return row(
+            slug, score, evidence, delta=delta, interval=(delta - margin, delta + margin), with_skill=1
+        )
+
+    # The first could lose 0.5 points of quality and 0.75 of value. The third has the largest gain.
+    rows = [measured("a", 10, 0.4, 0.1), measured("b", 8.8, 0.3, 0.3), measured("c", 8.7, 0.75, 0.1)]
+    rows += [measured("d", 7, 0.4, 0.3), measured("e", 6.9, 0.3, 0.4, "inconclusive")]
+    found = standings([*rows[::-1], row("tiny", 10, case_count=2)])
+    assert [(slug, each.rank, each.first, each.last) for (slug, _), each in found.items()] == [
+        ("a", 1, 1, 2),
+        ("b", 2, 1, 2),
+        ("c", 3, 3, 3),
+        ("d", 4, 4, 4),
+        ("e", 5, 5, 5),
+    ]
+
+
+def test_one_model_has_standings_of_its_own():
+    good, bad = (["11"] * 9, ["00"] * 9), (["00"] * 9, ["11"] * 9)
+    results = {"both": paired(*good, "big") + paired(*bad, "small"), "one": paired(*good, "small")}
+    rows = [replace(benchmark_of(runs).row(), slug=slug) for slug, runs in results.items()]
+    assert standings(rows, "big") == {("both", "original"): Standing(1, 1, 1)}
+    assert [slug for slug, _ in standings(rows, "small")] == ["one", "both"]
