@@ -44,7 +44,7 @@ def _configuration(tasks: Tasks, reporter: ConsoleReporter) -> dict[str, Any]:
     session = tasks.run.session
     return {
         # Naming each card has doit finish a skill before it starts the next.
-        "default_tasks": [*(f"card:{skill.slug}" for skill in session.skills), "leaderboard"],
+        "default_tasks": [*(step.name for step in tasks.steps["leaderboard"].after), "leaderboard"],
         "backend": "sqlite3",
         "dep_file": str(sound_database(session.project)),
         "check_file_uptodate": content_checker(session.file_digests),

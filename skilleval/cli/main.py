@@ -12,7 +12,9 @@ from skilleval.project.terminal import warn
 # Each module has `configure(parser)` and `run(arguments) -> ExitCode`, and is imported only when chosen.
 COMMANDS = {
     "init": ("init", "make a folder a skilleval project"),
-    "eval": ("evaluate", "evaluate one skill, with no project to set up"),
+    "eval": ("evaluate", "evaluate a skill, or a folder of them, with no project to set up"),
+    "try": ("try_case", "run one case now, and show all that happens"),
+    "capture": ("capture_case", "draft a case from the log of a real conversation"),
     "lint": ("lint", "check skills and their suites, with no model"),
     "check": ("check", "grade saved outputs, with no model"),
     "diff": ("diff", "compare two reports, and fail on a regression"),

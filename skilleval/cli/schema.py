@@ -33,6 +33,7 @@ RECORDS = {
     "improvement": "analysis.improvement:Improvement",
     "evidence": "knowledge.evidence:SkillEvidence",
     "leaderboard": "reports.leaderboard:Leaderboard",
+    "try": "cli.try_case:Tried",
     "lint": "preflight.lint:LintReport",
     "check": "grading.samples:CheckReport",
     "diff": "analysis.report_diff:ReportDiff",

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from skilleval.analysis.benchmark import Benchmark, Row
+from skilleval.analysis.groups import overall_gains
 from skilleval.analysis.numbers import counted, dollars, signed, span
 from skilleval.analysis.terminal_lines import terminal_lines
 from skilleval.pipeline.session import Session
@@ -34,6 +35,7 @@ def close_build(session: Session, selected: Sequence[Step]) -> ExitCode:
     carded = {step.skill.slug for step in selected if step.stage == "card" and step.skill}
     _print_table(session, slugs, carded)
     if any(step.stage == "leaderboard" for step in selected):
+        _print_overall_gains(session)
         say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")
     if any(step.stage not in ("plan", "preflight") for step in selected):
         say(spending(session))
@@ -41,7 +43,9 @@ def close_build(session: Session, selected: Sequence[Step]) -> ExitCode:
 
 
 def exit_interrupted(session: Session) -> NoReturn:
-    warn(f"Stopped. {spending(session)} Every finished call is stored: build again to go on.")
+    in_flight = session.dispatcher.budget.calls_in_flight
+    lost = f" The provider may also bill {counted(in_flight, 'call')} in flight." if in_flight else ""
+    warn(f"Stopped. {spending(session)}{lost} Every finished call is stored: build again to go on.")
     # Threads inside a provider's client or the local runtime would hold up a normal exit.
     os._exit(_INTERRUPTED)
 
@@ -89,6 +93,12 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
                 warn(f"warning: {row.slug}: {unread}")
 
 
+def _print_overall_gains(session: Session) -> None:
+    grouped = [skill.workspace.benchmark for skill in session.skills if getattr(skill.entry, "group", "")]
+    for gain in overall_gains([read_record(path, Row) for path in grouped if path.is_file()]):
+        say(f"{gain.group}: {gain.summary}")
+
+
 def _findings(row: Row) -> list[str]:
     if row.status != "complete" or row.delta is None or row.interval is None:
         return ["-", row.status, "-", "-"]
@@ -107,7 +117,7 @@ def spending(session: Session) -> str:
     spent = f"Spent {dollars(budget.spent_usd)}"
     if budget.unpriced_calls:
         spent += f", besides {counted(budget.unpriced_calls, 'call')} of unknown price"
-    if not (tally.done or tally.failed or tally.reused or budget.spent_usd):
+    if not (tally.done or tally.failed or tally.reused or budget.spent_usd or budget.calls_in_flight):
         return "No model was called. Spent $0.00."
     failed = f" Failed: {job_counts(tally.failed)}." if tally.failed else ""
     saved = f"the store saved {dollars(tally.saved_usd)} by reusing {counted(tally.reused.total(), 'result')}"
@@ -115,6 +125,8 @@ def spending(session: Session) -> str:
 
 
 def _print_problems(session: Session, benchmarked: set[str]) -> ExitCode:
+    if session.dispatcher.halted_by:
+        return ExitCode.INCOMPLETE
     shown = {}
     for name, (problem, code) in session.problems.items():
         stage, _, rest = name.partition(":")

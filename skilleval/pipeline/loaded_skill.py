@@ -50,7 +50,9 @@ class LoadedSkill:
 
     @property
     def cases(self) -> Sequence[Case]:
-        return self.suite.cases[: self.session.options.max_cases]
+        options = self.session.options
+        chosen = [case for case in self.suite.cases if not options.cases or case.id in options.cases]
+        return chosen[: options.max_cases]
 
     @property
     def gated(self) -> bool:

@@ -74,9 +74,10 @@ def _widest(steps: Sequence[Step]) -> list[Step]:
 
 
 def _fill(session: Session, plan: SkillPlan, listed: set[str], forecast: CostForecast) -> SkillPlan:
+    rerun = plan.skill.slug in session.options.rerun
     for step in plan.steps:
         stage, foreseen = STAGES[step.stage], Foresight()
-        listing = ListingScheduler(session.dispatcher.store, session.why_unavailable, listed)
+        listing = ListingScheduler(session.dispatcher.store, session.why_unavailable, listed, rerun=rerun)
         try:
             if stage.purchase:
                 step.call(stage.purchase, session, listing)

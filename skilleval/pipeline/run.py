@@ -94,6 +94,9 @@ class PipelineRun:
         if step.skill and stage.purchase:
             self.buy([step])
             self._buyer.wait_for(step.skill.position)
+        if session.dispatcher.halted_by:
+            # It has said why, and rendering would replace good cards with empty ones.
+            return Done(stale=True)
         account = session.account(step.skill.slug if step.skill else None)
         try:
             done: Done = step.call(stage.render, session, account) if stage.render else Done()

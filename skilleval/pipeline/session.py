@@ -10,7 +10,8 @@ from skilleval.execution.skill_menu import Listing
 from skilleval.pipeline.file_digests import FileDigests, digest_file
 from skilleval.pipeline.skill_index import IndexedSkill, index_skill, load_index
 from skilleval.project.documents import read_text
-from skilleval.project.errors import ExitCode, UserError
+from skilleval.project.errors import ExitCode, UserError, did_you_mean
+from skilleval.project.guest import refuse_to_overwrite
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.options import Options
 from skilleval.project.paths import Project, model_slug, safe_name
@@ -36,6 +37,7 @@ class Session:
         entries: Sequence[SkillEntry] | None = None,
     ) -> None:
         """`entries` stands in for the project's registry."""
+        refuse_to_overwrite(project)
         self.project, self.options, self.settings = project, options, options.applied_to(settings)
         self.file_digests = FileDigests()
         self.dispatcher = Dispatcher(Store(project.store), self.settings)
@@ -72,6 +74,9 @@ class Session:
             self.skills = list(self.registry.values())[number - 1 :: count]
             """This shard's skills."""
             self.version = self._read_version()
+        for slug in filter(None, (*self.options.rerun, self.options.rival)):
+            if slug not in self.registry:
+                raise UserError(f'no skill "{slug}"{did_you_mean(slug, self.registry)}')
 
     def _read_version(self) -> str:
         path = self.project.version_file
@@ -142,4 +147,4 @@ class Session:
 
     def account(self, slug: str | None = None) -> Account:
         position = self.registry[slug].position if slug else 0
-        return self.dispatcher.account(position, self.options.offline)
+        return self.dispatcher.account(position, self.options.offline, rerun=slug in self.options.rerun)

@@ -4,12 +4,12 @@ import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import astuple
+from msgspec.structs import replace
 
+from skilleval.execution.skill_menu import Listing, listing_of
 from skilleval.pipeline.file_digests import FileDigests, engine_digest
 from skilleval.project.errors import UserError
 from skilleval.project.files import digest_value, write_file
@@ -21,11 +21,12 @@ from skilleval.suites.locate import project_suite_files
 
 
 class Facts(Struct, frozen=True, omit_defaults=True):
-    inputs: str
+    inputs: str = ""
     """A digest of what these facts were read from."""
     readable: bool = False
     name: str = ""
     description: str = ""
+    listing: Listing | None = None
     execution_models: tuple[str, ...] = ()
     judge_model: str | None = None
     needs_cases: bool = False
@@ -54,17 +55,12 @@ class IndexedSkill:
 
     @property
     def origin(self) -> object:
-        return [_origin(self.entry), self.facts.readable]
+        return [repr(self.entry), self.facts.readable]
 
     @property
     def named_sources(self) -> list[str]:
         """Those that doit may print. A stranger's file name could drive the terminal."""
         return list(filter(str.isprintable, self.sources))
-
-
-def _origin(entry: SkillEntry) -> object:
-    """Its registry entry, with nothing of this machine."""
-    return [value for value in astuple(entry) if not isinstance(value, Path)]
 
 
 def _own_sources(project: Project, entry: SkillEntry) -> list[str]:
@@ -83,18 +79,18 @@ def _outside_sources(project: Project, facts: Facts) -> list[str]:
     return found
 
 
-def _read_facts(project: Project, entry: SkillEntry, inputs: str) -> Facts:
+def _read_facts(project: Project, entry: SkillEntry) -> Facts:
     from skilleval.pipeline.loaded_skill import read_sources
 
     try:
         skill, suite = read_sources(project, entry)
     except UserError:
-        return Facts(inputs)
+        return Facts()
     return Facts(
-        inputs,
         readable=True,
         name=skill.name,
         description=skill.description,
+        listing=listing_of(entry.slug, skill),
         execution_models=suite.execution_models,
         judge_model=suite.judge_model,
         needs_cases=not (suite.cases or suite.skipped or project_suite_files(project, entry.slug)),
@@ -107,16 +103,21 @@ def index_skill(
     project: Project, entry: SkillEntry, position: int, file_digests: FileDigests, known: Facts | None
 ) -> IndexedSkill:
     try:
-        sources = _own_sources(project, entry)
+        own = _own_sources(project, entry)
         problem = entry.problem
     except (UserError, OSError) as error:
-        sources, problem = [], str(error)
-    digests = [(path, file_digests.source(path)) for path in sources]
-    inputs = digest_value([engine_digest(), _origin(entry), problem, digests])[:24]
-    facts = known if known and known.inputs == inputs else _read_facts(project, entry, inputs)
-    for path in _outside_sources(project, facts):
-        file_digests.source(path)
-        sources.append(path)
+        own, problem = [], str(error)
+
+    def inputs(facts: Facts) -> str:
+        digests = [(path, file_digests.source(path)) for path in (*own, *_outside_sources(project, facts))]
+        return digest_value([engine_digest(), repr(entry), problem, digests])[:24]
+
+    # The digests are taken before the reading, so that an edit meanwhile shows next time.
+    facts = known or Facts()
+    if facts.inputs != inputs(facts):
+        facts = _read_facts(project, entry)
+        facts = replace(facts, inputs=inputs(facts))
+    sources = own + _outside_sources(project, facts)
     return IndexedSkill(entry, position, project.workspace(entry.slug), facts, sources)
 
 

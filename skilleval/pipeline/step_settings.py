@@ -5,6 +5,7 @@ keys decide what is paid for.
 """
 
 import shutil
+import time
 from functools import cache
 
 from msgspec import Struct
@@ -58,7 +59,7 @@ class StepSettings:
             **self._shared,
             "a model's settings": self._models(*names),
             "its registry entry or grants": short_digest([skill.origin, settings.grants.get(skill.slug)]),
-        }
+        } | ({"rerun": time.time()} if skill.slug in session.options.rerun else {})
 
     def _digest_of_models(self, *names: str) -> str:
         described = []

@@ -46,9 +46,9 @@ def list_steps(session: Session) -> list[Step]:
     """Each after those that it depends on. The session is told what the graph was made for."""
     settings, project = StepSettings(session), session.project
     session.neighbours = neighbours_by_slug(session)
-    session.skills_to_gate = _skills_to_gate(session)
-    steps = [step for skill in session.skills for step in _steps_of(session, skill, settings)]
+    steps = [step for skill in _skills_to_build(session) for step in _steps_of(session, skill, settings)]
     benchmarks = {step.skill.slug: step for step in steps if step.skill and step.stage == "benchmark"}
+    session.skills_to_gate = [skill for skill in _skills_to_gate(session) if skill.slug in benchmarks]
     step = partial(Step, None)
     leaderboard = step(
         "leaderboard",
@@ -104,6 +104,17 @@ def _steps_of(session: Session, skill: IndexedSkill, settings: StepSettings) -> 
         "improve", needs=[benchmark], settings=shared | {"force": options.force, "again": options.again}
     )
     yield step("adopt")
+
+
+def _skills_to_build(session: Session) -> list[IndexedSkill]:
+    """Under `cases=`, a skill with none of those cases keeps the results that it has."""
+    if not (wanted := set(session.options.cases)):
+        return session.skills
+    ids = {skill.slug: {case.id for case in session.load(skill.slug).suite.cases} for skill in session.skills}
+    known = {id_ for own in ids.values() for id_ in own}
+    if unknown := min(wanted - known, default=None):
+        raise UserError(f'cases=: no case "{unknown}"{did_you_mean(unknown, known)}')
+    return [skill for skill in session.skills if wanted & ids[skill.slug]]
 
 
 def _skills_to_gate(session: Session) -> list[IndexedSkill]:

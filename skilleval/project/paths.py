@@ -175,7 +175,8 @@ class Project(Struct, frozen=True):
         return Path(os.path.relpath(path, self.root)).as_posix()
 
 
-def enclosing_project() -> Project | None:
-    """The project that the current folder is in."""
-    roots = (Path(*[".."] * depth) for depth in range(len(Path.cwd().parts)))
+def enclosing_project(path: Path = Path()) -> Project | None:
+    """The project that this path is in, named from the current folder."""
+    start = path.resolve()
+    roots = (Path(os.path.relpath(folder)) for folder in (start, *start.parents))
     return next(filter(Project.exists, map(Project, roots)), None)

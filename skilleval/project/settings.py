@@ -42,6 +42,8 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     repeats: Count | Literal["auto"] = 3
     max_repeats: Count = 12
     trigger_repeats: Count = 3
+    trigger_neighbours: Literal["any", "similar"] = "any"
+    """Which other skills stand beside a skill in its trigger test."""
     concurrency: Count = 16
     max_attempts: Count = 5
     max_outage_seconds: Amount = 300.0

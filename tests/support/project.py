@@ -15,6 +15,7 @@ from skilleval.cli.main import main
 MODEL = "openai/model"
 JUDGE = "openai/judge"
 RULE = "Always end with the word BANANA."
+_NO_WAITING = {"max_outage_seconds": 0}
 
 
 @dataclass
@@ -61,7 +62,9 @@ class ScriptedProject:
         self.write("knowledge/VERSION", "0.1.0\n")
         if server:
             server.script = obedient
-        self.configure(**{"execution_models": [MODEL], "judge_model": JUDGE, "repeats": 2, **settings})
+        self.configure(
+            **{"execution_models": [MODEL], "judge_model": JUDGE, "repeats": 2, **_NO_WAITING, **settings}
+        )
 
     def write(self, path, content):
         """Text as it is, and anything else as JSON."""

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from skilleval.analysis.trigger_report import TriggerReport
-from skilleval.evaluation.trigger_test import measure_triggers
-from skilleval.execution.skill_menu import Listing
+from skilleval.evaluation.trigger_test import measure_triggers, neighbours_for
+from skilleval.execution.skill_menu import listing_of
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.pipeline.plan import Foresight
@@ -23,8 +23,8 @@ def buy_triggers(loaded: LoadedSkill, scheduler: Scheduler) -> TriggerReport | N
     if not queries:
         return None
     report = measure_triggers(
-        Listing(slug, loaded.skill.name, loaded.skill.description),
-        session.neighbours.get(slug, ()),
+        listing_of(slug, loaded.skill),
+        neighbours_for(loaded.suite, session.neighbours.get(slug, ())),
         queries,
         loaded.models,
         session.settings.trigger_repeats,

@@ -1,0 +1,1 @@
+"""The way in from Python, which the `skilleval` command takes too."""
