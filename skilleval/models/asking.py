@@ -2,9 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from contextlib import suppress
 from typing import Any, TypeVar
 
 import msgspec
@@ -28,25 +27,32 @@ from skilleval.scheduling.jobs import (
 
 R = TypeVar("R", bound=Struct)
 _MOST_TRIES = 3
-_MOST_OPENING_BRACES = 200
+_OBJECT_OPENING = re.compile(r'\{\s*["}]')
+# Each may read the rest of the reply.
+_MOST_FALSE_OPENINGS = 2000
 _TYPICAL_REPLY_TOKENS = 1000
 
 
 def parse_reply(text: str, reply_type: type[R]) -> R:
     """The last JSON object of the wanted shape, whatever prose or fences surround it. Raises ValueError."""
-    decoder, objects, resume_at = json.JSONDecoder(strict=False), list[Any](), 0
-    for brace in list(re.finditer(r"\{", text))[:_MOST_OPENING_BRACES]:
-        if brace.start() >= resume_at:
-            with suppress(ValueError, RecursionError):
-                found, resume_at = decoder.raw_decode(text, brace.start())
-                objects.append(found)
     problems = []
-    for found in reversed(objects):
+    for found in reversed(list(_objects_in(text))):
         try:
             return msgspec.convert(found, reply_type, strict=False)
         except msgspec.ValidationError as error:
             problems.append(str(error))
     raise ValueError(problems[0] if problems else "it holds no complete JSON object")
+
+
+def _objects_in(text: str) -> Iterator[Any]:
+    decoder, position, false_openings = json.JSONDecoder(strict=False), 0, 0
+    while false_openings < _MOST_FALSE_OPENINGS and (opening := _OBJECT_OPENING.search(text, position)):
+        try:
+            found, position = decoder.raw_decode(text, opening.start())
+        except (ValueError, RecursionError):
+            position, false_openings = opening.start() + 1, false_openings + 1
+        else:
+            yield found
 
 
 def converse(

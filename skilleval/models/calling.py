@@ -1,10 +1,10 @@
-"""litellm's `completion`, with less CPU, which is what limits the calls a second of one process."""
+"""One request through litellm's `completion`, within a deadline, with the provider's own reply beside it."""
 
-import inspect
+import json
 import threading
-import uuid
-from collections.abc import Callable
-from datetime import datetime
+from collections import deque
+from contextlib import suppress
+from dataclasses import dataclass, field
 from functools import cache
 from ssl import SSLContext
 from typing import Any
@@ -14,55 +14,71 @@ import httpx
 from skilleval.models.catalogue import load_litellm
 
 _preparing = threading.Lock()
+_current = threading.local()
 
 
-def load_completion() -> Callable[..., Any]:
+@dataclass
+class Exchange:
+    response: dict[str, Any] = field(default_factory=dict)
+    """In litellm's shape, which is that of OpenAI's chat."""
+    error: Exception | None = None
+    body: dict[str, Any] = field(default_factory=dict)
+    """A 200 as the provider sent it. litellm drops refusals, errors and the order of blocks."""
+
+
+def prepare() -> None:
     with _preparing:
-        return _prepare()
+        _prepare_once()
+
+
+def send(parameters: dict[str, Any], seconds: float) -> Exchange:
+    """httpx times each read, so a reply that trickles would outlast it. Hence a thread to leave behind."""
+    exchange = Exchange()
+    thread = threading.Thread(target=_send, args=(parameters, exchange), daemon=True)
+    thread.start()
+    thread.join(seconds)
+    return Exchange(error=httpx.ReadTimeout("the reply took too long")) if thread.is_alive() else exchange
+
+
+def _send(parameters: dict[str, Any], exchange: Exchange) -> None:
+    _current.exchange = exchange
+    try:
+        exchange.response = load_litellm().completion(**parameters).model_dump(exclude_none=True)
+    except Exception as error:
+        exchange.error = error
 
 
 @cache
-def _prepare() -> Callable[..., Any]:
+def _prepare_once() -> None:
     litellm = load_litellm()
-    from litellm._service_logger import ServiceLogging
-    from litellm.litellm_core_utils.litellm_logging import Logging
+    from litellm.integrations.custom_logger import CustomLogger
     from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 
+    class BodyKeeper(CustomLogger):  # type: ignore[misc,unused-ignore]
+        def log_post_api_call(self, kwargs: Any, *_: Any, **__: Any) -> None:  # type: ignore[override,unused-ignore]
+            with suppress(AttributeError, TypeError, ValueError):
+                if isinstance(body := json.loads(kwargs.get("original_response")), dict):
+                    _current.exchange.body = _current.exchange.body or body
+
+    litellm.input_callback.append(BodyKeeper())
     # Made once here. Left to litellm, every thread of the first wave reads the certificates.
-    litellm.client_session = _ClientPerThread(get_ssl_configuration())
-    # It starts an event loop after every call, to report timings that nothing here listens to.
-    ServiceLogging.service_success_hook = lambda *_, **__: None
-    # It imports litellm's proxy server, to look up file ids that skilleval never sends.
-    litellm.main.update_messages_with_model_file_ids = lambda messages, **_: messages
-    # The wrappers add a cache, retries, pricing and callbacks, all of which skilleval does itself.
-    bare = inspect.unwrap(litellm.completion)
-
-    def complete(**parameters: Any) -> Any:
-        call_id = str(uuid.uuid4())
-        log = Logging(
-            model=parameters["model"],
-            messages=parameters["messages"],
-            stream=False,
-            call_type="completion",
-            start_time=datetime.now(),
-            litellm_call_id=call_id,
-            function_id=call_id,
-        )
-        return bare(**parameters, litellm_call_id=call_id, litellm_logging_obj=log)
-
-    return complete
+    litellm.client_session = _ClientPerRequest(get_ssl_configuration())
 
 
-class _ClientPerThread(httpx.Client):
+class _ClientPerRequest(httpx.Client):
     """A shared pool scans all its connections for each request, keeps only 20 alive and allows only 100."""
 
     def __init__(self, verify: SSLContext | str | bool) -> None:
         super().__init__(verify=verify, follow_redirects=True)
         self._verify = verify
-        self._own = threading.local()
+        self._idle: deque[httpx.Client] = deque()
 
     def send(self, request: httpx.Request, **options: Any) -> httpx.Response:
-        if not hasattr(self._own, "client"):
-            self._own.client = httpx.Client(verify=self._verify, follow_redirects=True)
-        client: httpx.Client = self._own.client
-        return client.send(request, **options)
+        try:
+            client = self._idle.pop()
+        except IndexError:
+            client = httpx.Client(verify=self._verify, follow_redirects=True)
+        try:
+            return client.send(request, **options)
+        finally:
+            self._idle.append(client)

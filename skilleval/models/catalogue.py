@@ -4,6 +4,7 @@ import gc
 import os
 import threading
 import warnings
+from collections.abc import Iterator
 from functools import cache
 from typing import Any
 
@@ -19,6 +20,7 @@ _ENVIRONMENT = {
 }
 # litellm's own `ollama/` flattens the chat into one prompt and, given tools, forces every answer into JSON.
 _ALIASES = {"google": "gemini", "ollama": "ollama_chat"}
+_OPENROUTER_MAKERS = {"google": "gemini", "x-ai": "xai", "mistralai": "mistral"}
 _importing = threading.Lock()
 
 
@@ -66,10 +68,29 @@ def _route(name: str) -> tuple[str, str] | None:
 
 def listing(settings: ModelSettings) -> dict[str, Any]:
     """The model's row in litellm's table of prices and limits, empty if it has none."""
+    return _find(settings)[1]
+
+
+def listed_name(settings: ModelSettings) -> str:
+    """The name by which litellm prices it."""
+    return _find(settings)[0]
+
+
+def _find(settings: ModelSettings) -> tuple[str, dict[str, Any]]:
     # Not `get_model_info`, which invents a price of 0 for an unknown model and calls Ollama's server.
     if settings.is_local or settings.is_program or (found := route(settings)) is None:
-        return {}
-    provider, model = found
+        return "", {}
     table = load_litellm().model_cost
-    rows = (table.get(name, {}) for name in (f"{provider}/{model}", model))
-    return next((row for row in rows if row.get("litellm_provider", "").startswith(provider)), {})
+    for provider, model in _names_to_try(*found):
+        for row in (table.get(f"{provider}/{model}", {}), table.get(model, {})):
+            if row.get("litellm_provider", "").startswith(provider):
+                return f"{provider}/{model}", row
+    return "", {}
+
+
+def _names_to_try(provider: str, model: str) -> Iterator[tuple[str, str]]:
+    yield provider, model.removeprefix("responses/")
+    if provider == "openrouter":
+        # It passes on the maker's price, and litellm lists few of its names.
+        maker, _, name = model.partition("/")
+        yield from ((_OPENROUTER_MAKERS.get(maker, maker), each) for each in (name, name.replace(".", "-")))

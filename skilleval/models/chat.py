@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, Literal, Protocol
 from msgspec import Struct
 
 from skilleval.project.model_settings import ModelSettings
-from skilleval.scheduling.jobs import Meter
+from skilleval.scheduling.jobs import JobError, Meter
 
 
 class Tool(Struct, frozen=True):
@@ -88,9 +88,13 @@ class ChatRequest(Struct, frozen=True):
     tools: tuple[Tool, ...] = ()
 
 
+Finish = Literal["stop", "length", "refusal"]
+
+
 class ChatReply(Struct, frozen=True):
     message: Message
-    finish: Literal["stop", "length", "refusal"]
+    finish: Finish
+    """A cut is by the user's limit or the model's own, never ours."""
     usage: Usage
     seconds: float
     """The successful attempt alone: no queueing and no retry waits."""
@@ -112,6 +116,26 @@ class Model(Protocol):
     def takes_images(self) -> bool: ...
 
 
+def require_an_answer(reply: ChatReply, model: ModelSettings) -> ChatReply:
+    """A reply that spent its limit and said nothing is no answer to grade."""
+    if reply.finish != "length" or reply.message.text.strip() or reply.message.tool_calls:
+        return reply
+    lower = "lower reasoning_effort in its extra_params"
+    cure = (
+        f'raise or remove its "max_tokens" of {model.reply_limit}, or {lower}' if model.reply_limit else lower
+    )
+    raise JobError(
+        "rejected", f"{model.name}: ran out of tokens before it said anything; in evals/models.json, {cure}"
+    )
+
+
+def limit_has_changed(model: ModelSettings, sampling: dict[str, Any], was_cut: bool, usage: Usage) -> bool:
+    """Whether a stored run would end otherwise today. No limit and the former default share a key."""
+    if model.is_program or bool(model.reply_limit) == ("max_tokens" in sampling):
+        return False
+    return (usage.output_tokens or 0) > model.reply_limit if model.reply_limit else was_cut
+
+
 def model_identity(model: ModelSettings) -> dict[str, Any]:
     """The part of a key that says who answers: what shapes a reply, and not keys, prices or pacing."""
     return {
@@ -121,5 +145,5 @@ def model_identity(model: ModelSettings) -> dict[str, Any]:
         "max_tokens": model.reply_tokens,
         "extra_params": model.extra_params,
         # Only Ollama is sent the context size. Elsewhere it is a fact about the model.
-        "context_tokens": model.context_tokens if model.provider.startswith("ollama") else None,
+        "context_tokens": model.context_tokens if model.is_ollama else None,
     }

@@ -1,10 +1,12 @@
 """Sorting a provider's errors by what can be done about them."""
 
+import json
 import math
 import re
 import time
 from collections.abc import Iterator
 from email.utils import parsedate_to_datetime
+from typing import Any
 
 import httpx
 from msgspec import Struct
@@ -17,7 +19,13 @@ from skilleval.scheduling.jobs import Cause, FailureKind, JobError
 
 _LONGEST_MESSAGE = 400
 _TIMED_OUT = (408, 504)
-_REFUSAL = re.compile(r"ContentPolicyViolationError|content_policy_violation")
+_PACKAGES = {"google": "google-cloud-aiplatform", "azure": "azure-identity", "botocore": "boto3"}
+_CODES = {"rate_limit_exceeded": 429, "insufficient_quota": 402, "context_length_exceeded": 413}
+_REFUSAL = re.compile(
+    r'ContentPolicyViolationError|content_policy_violation|"content_filter"|ResponsibleAIPolicyViolation'
+    r"|flagged_input|requires moderation"
+)
+_NO_SIGN_IN = re.compile(r"credential|api[_ ]?key|api[_ ]?base|endpoint", re.IGNORECASE)
 _PROVIDER_MESSAGE = re.compile(r'"message": *"((?:[^"\\]|\\.)+)"')
 _GEMINI_DELAY = re.compile(r'"retryDelay": *"(\d+(?:\.\d+)?)s"')
 _LITELLM_WORDS = re.compile(
@@ -44,13 +52,23 @@ _LASTING = (
         # Gemini uses these words for a limit per minute too.
         r"|\A(?s:(?!.*RESOURCE_EXHAUSTED).*)exceeded your current quota",
     ),
+    _Lasting(
+        "unavailable",
+        'it cannot call tools; set "tools": false in its model_settings',
+        (),
+        r"does not support tools|support tool use|enable-auto-tool-choice|tools param requires",
+    ),
+    _Lasting(
+        "rejected", "one request is more than its limit of tokens a minute", (), r"Request too large for"
+    ),
     _Lasting("unavailable", "the key was refused", (401, 403), r"AuthenticationError|API_KEY_INVALID"),
     _Lasting("unavailable", "no such model; check its name and api_base", (404,), r"model_not_found"),
     _Lasting(
         "context",
         "the prompt does not fit its context",
         (413,),
-        r"ContextWindowExceededError|context_length_exceeded|exceeds the maximum number of tokens",
+        r"ContextWindowExceededError|context_length_exceeded|exceeds the maximum number of tokens"
+        r"|exceeds the (?:available )?context (?:length|size|window)",
     ),
 )
 
@@ -58,15 +76,19 @@ _LASTING = (
 class Fault:
     """What litellm raised, read from the HTTP exchange beneath: litellm's own classes vary by provider."""
 
-    def __init__(self, error: Exception, settings: ModelSettings) -> None:
-        self._error, self._settings = error, settings
+    def __init__(self, error: Exception, body: dict[str, Any], settings: ModelSettings) -> None:
+        """`body` is that of a 200, in which a gateway may pass on an error."""
+        self._error, self._settings, self._was_answered = error, settings, bool(body)
         self._causes = list(_causes(error))
         responses = (cause.response for cause in self._causes if isinstance(cause, httpx.HTTPStatusError))
         self._response = next(responses, None)
         self._status = self._response.status_code if self._response is not None else None
-        self._text = (
-            f"{type(error).__name__} {error} {self._response.text if self._response is not None else ''}"
-        )
+        self._sent = self._response.text if self._response is not None else ""
+        if passed_on := body.get("error"):
+            code = str(passed_on.get("code")) if isinstance(passed_on, dict) else ""
+            self._status = int(code) if re.fullmatch(r"[45]\d\d", code) else _CODES.get(code, 500)
+            self._sent = json.dumps(passed_on if isinstance(passed_on, dict) else {"message": passed_on})
+        self._text = f"{type(error).__name__} {error} {self._sent}"
 
     @property
     def is_refusal(self) -> bool:
@@ -75,14 +97,17 @@ class Fault:
     @property
     def was_free(self) -> bool:
         """Whether the provider surely charged nothing. After a time-out or a lost reply it may have."""
-        return self._never_connected or self._never_sent or self._status not in (None, *_TIMED_OUT)
+        broke_off = self._was_answered and not self._is_about_the_request
+        refused = self._status not in (None, *_TIMED_OUT) and not broke_off
+        return self._never_connected or self._never_sent or refused
 
     @property
     def words(self) -> str:
         """The provider's message on one line, with no key in it."""
-        text = _LITELLM_WORDS.sub("", redact(str(self._error), [self._settings.api_key_env]))
-        if found := _PROVIDER_MESSAGE.search(text):
+        text = _LITELLM_WORDS.sub("", str(self._error))
+        if found := _PROVIDER_MESSAGE.search(self._sent) or _PROVIDER_MESSAGE.search(text):
             text = found[1].replace("\\n", " ")
+        text = redact(text, [self._settings.api_key_env]).encode(errors="replace").decode()
         return " ".join(text.split())[:_LONGEST_MESSAGE]
 
     def as_job_error(self) -> JobError:
@@ -92,6 +117,13 @@ class Fault:
             return TransientError(f"{name}: nothing answers ({self._causes[-1]}); {cure}", "connection")
         if status in _TIMED_OUT or self._caused_by(httpx.TimeoutException):
             return TransientError(f"{name}: timed out; its timeout_seconds may be too low", "timeout")
+        if missing := next((each for each in self._causes if isinstance(each, ImportError)), None):
+            package = _PACKAGES.get(
+                (missing.name or "").partition(".")[0], missing.name or "the one that it names"
+            )
+            return JobError("unavailable", f"{name}: needs a library; pip install {package} ({missing})")
+        if self._never_sent and _NO_SIGN_IN.search(self.words):
+            return JobError("unavailable", f"{name}: has no key or endpoint ({self.words})")
         said = f"HTTP {status}: {self.words}" if status else self.words
         if status == 401 and not self._settings.api_key_env and (unset := missing_variable(self._settings)):
             return JobError("unavailable", f"{name}: its server wants a key; set {unset} ({said})")
@@ -104,8 +136,13 @@ class Fault:
             return TransientError(f"{name}: rate limited ({said})", "rate_limit", self._retry_after())
         if self._is_about_the_request:
             return JobError("rejected", f"{name}: the request was refused ({said})")
-        cause: Cause = "overloaded" if status in (503, 529) else "server"
-        return TransientError(f"{name}: no usable reply ({said})", cause, self._retry_after())
+        return TransientError(f"{name}: no usable reply ({said})", self._cause, self._retry_after())
+
+    @property
+    def _cause(self) -> Cause:
+        if self._status in (503, 529):
+            return "overloaded"
+        return "bad_reply" if self._was_answered and self._status is None else "server"
 
     @property
     def _is_about_the_request(self) -> bool:
@@ -120,13 +157,21 @@ class Fault:
 
     @property
     def _never_sent(self) -> bool:
-        """Whether litellm refused the request itself. It uses 422 for a reply that it cannot read."""
-        return self._status is None and getattr(self._error, "status_code", None) in (400, 401)
+        """Whether litellm failed before any request. It uses 422 for a reply that it cannot read."""
+        was_sent = self._was_answered or self._caused_by(httpx.HTTPError, json.JSONDecodeError)
+        status = getattr(self._error, "status_code", None)
+        is_local = (
+            status in (400, 401) or self._caused_by(ImportError) or _NO_SIGN_IN.search(str(self._error))
+        )
+        return bool(is_local) and not was_sent
 
     def _retry_after(self) -> float | None:
         if found := _GEMINI_DELAY.search(self._text):
             return float(found[1])
-        return _delay(self._response.headers.get("retry-after", "")) if self._response is not None else None
+        headers = self._response.headers if self._response is not None else httpx.Headers()
+        if (milliseconds := _delay(headers.get("retry-after-ms", ""))) is not None:
+            return milliseconds / 1000
+        return _delay(headers.get("retry-after", ""))
 
 
 def _causes(error: BaseException | None) -> Iterator[BaseException]:

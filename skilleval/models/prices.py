@@ -1,8 +1,11 @@
 """What a call costs. An unknown price is None, never 0."""
 
+from typing import Any
+
 from msgspec import Struct
 
-from skilleval.models.catalogue import listing, litellm_name, load_litellm
+from skilleval.models.catalogue import listed_name, listing, load_litellm
+from skilleval.models.chat import Usage
 from skilleval.project.model_settings import ModelSettings
 
 _MILLION = 1_000_000
@@ -14,6 +17,13 @@ class Price(Struct, frozen=True):
 
     def cost(self, input_tokens: float, output_tokens: float) -> float:
         return (input_tokens * self.input_usd_per_mtok + output_tokens * self.output_usd_per_mtok) / _MILLION
+
+
+class Tokens(Struct, frozen=True):
+    input: int
+    output: int
+    cache_reads: int = 0
+    cache_writes: int = 0
 
 
 def price_of(settings: ModelSettings) -> Price | None:
@@ -30,31 +40,63 @@ def _rate(written: float | None, settings: ModelSettings, column: str) -> float 
     return listed * _MILLION if listed else None
 
 
-def call_cost(
-    settings: ModelSettings,
-    input_tokens: int,
-    output_tokens: int,
-    cache_reads: int = 0,
-    cache_writes: int = 0,
-) -> float | None:
-    """One call's price. litellm's rates, unlike written ones, vary with caching, length and service tier."""
+def priced_usage(settings: ModelSettings, reported: dict[str, Any]) -> Usage:
+    """From the `usage` of a reply."""
+    if (tokens := _read_tokens(reported)) is None:
+        return Usage(cost_usd=0.0 if price_of(settings) == Price(0, 0) else None)
+    # OpenRouter's prices vary with the route, and it says what it charged.
+    if settings.provider == "openrouter" and not _is_written(settings) and "cost" in reported:
+        upstream = (
+            reported.get("cost_details", {}).get("upstream_inference_cost") if reported.get("is_byok") else 0
+        )
+        return Usage(tokens.input, tokens.output, float(reported["cost"] + (upstream or 0)))
+    return Usage(tokens.input, tokens.output, _call_cost(settings, tokens))
+
+
+def most_cost(settings: ModelSettings, input_tokens: int, output_tokens: int) -> float | None:
+    """With the whole prompt written to the cache, where that costs extra."""
+    writes_cost_extra = not _is_written(settings) and listing(settings).get("cache_creation_input_token_cost")
+    return _call_cost(
+        settings, Tokens(input_tokens, output_tokens, 0, input_tokens if writes_cost_extra else 0)
+    )
+
+
+def _is_written(settings: ModelSettings) -> bool:
+    return settings.input_usd_per_mtok is not None or settings.output_usd_per_mtok is not None
+
+
+def _call_cost(settings: ModelSettings, tokens: Tokens) -> float | None:
+    """litellm's rates, unlike written ones, vary with caching, length and service tier."""
     price = price_of(settings)
     if price is None:
         return None
-    if settings.input_usd_per_mtok is not None or settings.output_usd_per_mtok is not None:
-        return price.cost(input_tokens, output_tokens)
+    if _is_written(settings):
+        return price.cost(tokens.input, tokens.output)
     litellm = load_litellm()
     usage = litellm.Usage(
-        prompt_tokens=input_tokens,
-        completion_tokens=output_tokens,
-        cache_read_input_tokens=cache_reads,
-        cache_creation_input_tokens=cache_writes,
+        prompt_tokens=tokens.input,
+        completion_tokens=tokens.output,
+        cache_read_input_tokens=tokens.cache_reads,
+        cache_creation_input_tokens=tokens.cache_writes,
     )
     parts = litellm.cost_per_token(
-        model=litellm_name(settings),
-        prompt_tokens=input_tokens,
-        completion_tokens=output_tokens,
+        model=listed_name(settings),
+        prompt_tokens=tokens.input,
+        completion_tokens=tokens.output,
         usage_object=usage,
         service_tier=settings.extra_params.get("service_tier"),
     )
     return float(sum(parts))
+
+
+def _read_tokens(usage: dict[str, Any]) -> Tokens | None:
+    # litellm reports missing usage as zeros, and no real prompt has zero tokens.
+    if not (prompt := usage.get("prompt_tokens")):
+        return None
+    output, cache = usage.get("completion_tokens", 0), usage.get("prompt_tokens_details", {})
+    reasoning = usage.get("completion_tokens_details", {}).get("reasoning_tokens", 0)
+    # Some servers bill reasoning apart from the completion. Then the sums give it away.
+    if reasoning > output or (reasoning and usage.get("total_tokens", 0) >= prompt + output + reasoning):
+        output += reasoning
+    output = max(output, usage.get("total_tokens", 0) - prompt)
+    return Tokens(prompt, output, cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0))

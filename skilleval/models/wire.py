@@ -1,27 +1,32 @@
-"""Our messages in litellm's shapes, and back."""
+"""Our messages in litellm's shapes."""
 
 from base64 import b64encode
 from collections.abc import Iterator
 from itertools import groupby
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import replace
 
-from skilleval.models.chat import Message, Part, Text, Tool, ToolCall
+from skilleval.models.chat import ChatRequest, Message, Part, Text, Tool
 
-# Signed reasoning. A provider refuses the next turn, or forgets its plan, unless these go back unchanged.
-_REASONING_FIELDS = ("thinking_blocks", "reasoning_items", "reasoning_content", "provider_specific_fields")
-_CALL_FIELDS = "tool_call_fields"
+# Ours, among a message's provider fields.
+CALL_FIELDS, BLOCK_ORDER = "tool_call_fields", "block_order"
 
 
-def encode_tool(tool: Tool) -> dict[str, Any]:
+def encode_request(request: ChatRequest, is_claude: bool) -> dict[str, Any]:
+    tools = [_encode_tool(tool) for tool in request.tools]
+    return {"messages": _encode_messages(request.messages, is_claude), "tools": tools or None}
+
+
+def _encode_tool(tool: Tool) -> dict[str, Any]:
     function = {"name": tool.name, "description": tool.description, "parameters": tool.parameters}
     return {"type": "function", "function": function}
 
 
-def encode_messages(messages: tuple[Message, ...], is_claude: bool) -> list[dict[str, Any]]:
+def _encode_messages(messages: tuple[Message, ...], is_claude: bool) -> list[dict[str, Any]]:
     """Claude is told to cache the system prompt for other runs, and the trace so far for the next turn."""
-    encoded = list(map(_encode_message, messages if is_claude else _with_tool_images_moved(messages)))
+    sent = messages if is_claude else _with_tool_images_moved(messages)
+    encoded = [turn for message in sent for turn in _in_original_order(_encode_message(message))]
     if is_claude:
         for place, role in ((0, "system"), (-1, "tool")):
             if encoded[place]["role"] == role:
@@ -52,7 +57,7 @@ def _encode_part(part: Part) -> dict[str, Any]:
 
 def _encode_message(message: Message) -> dict[str, Any]:
     fields = dict(message.provider_fields)
-    call_fields = fields.pop(_CALL_FIELDS, {})
+    call_fields = fields.pop(CALL_FIELDS, {})
     parts = [part for part in message.parts if part != Text("")]
     content = list(map(_encode_part, parts)) if message.images else message.text
     encoded: dict[str, Any] = {"role": message.role, "content": content, **fields}
@@ -72,34 +77,23 @@ def _encode_message(message: Message) -> dict[str, Any]:
     return encoded
 
 
-def decode_choice(choice: dict[str, Any]) -> tuple[Message, Literal["stop", "length", "refusal"]]:
-    reply = choice["message"]
-    calls = reply.get("tool_calls") or []
-    refusal = reply.get("refusal")
-    message = Message(
-        "assistant",
-        reply.get("content") or refusal or "",
-        tuple(
-            ToolCall(
-                call["id"], call["function"].get("name") or "", call["function"].get("arguments") or "{}"
-            )
-            for call in calls
-        ),
-        provider_fields=_provider_fields(reply, calls),
+def _in_original_order(encoded: dict[str, Any]) -> list[dict[str, Any]]:
+    """Claude refuses thinking that has moved. litellm sorts a turn's blocks, but joins turns as they come."""
+    if not (order := encoded.pop(BLOCK_ORDER, None)):
+        return [encoded]
+    thoughts, calls, text = (
+        iter(encoded["thinking_blocks"]),
+        iter(encoded["tool_calls"]),
+        encoded["content"] or "",
     )
-    if refusal or choice.get("finish_reason") == "content_filter":
-        return message, "refusal"
-    return message, "length" if choice.get("finish_reason") == "length" else "stop"
-
-
-def _provider_fields(reply: dict[str, Any], calls: list[dict[str, Any]]) -> dict[str, Any]:
-    specific = {name: value for name, value in (reply.get("provider_specific_fields") or {}).items() if value}
-    kept = reply | {"provider_specific_fields": specific}
-    fields = {name: kept[name] for name in _REASONING_FIELDS if kept.get(name)}
-    extras = {
-        call["id"]: {name: call[name] for name in call.keys() - {"id", "type", "function", "index"}}
-        for call in calls
-    }
-    if any(extras.values()):
-        fields[_CALL_FIELDS] = extras
-    return fields
+    turns: list[dict[str, Any]] = []
+    for kind, length in order:
+        if not turns or "tool_calls" in turns[-1] or turns[-1]["content"]:
+            turns.append({"role": "assistant", "content": []})
+        if kind in ("thinking", "redacted_thinking"):
+            turns[-1].setdefault("thinking_blocks", []).append(next(thoughts))
+        elif kind == "tool_use":
+            turns[-1]["tool_calls"] = [next(calls)]
+        elif kind == "text" and length:
+            turns[-1]["content"], text = [{"type": "text", "text": text[:length]}], text[length:]
+    return turns

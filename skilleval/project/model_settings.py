@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
 
 AGENT_PROGRAMS = ("claude-code", "codex", "opencode", "command")
+LIMIT_PARAMETERS = ("max_completion_tokens", "max_tokens")
 # No plug-in can take these names, which spares most builds the search for plug-ins.
 _COMMON_PROVIDERS = (
     "",
@@ -43,10 +44,11 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     images: bool | None = None
     """Whether it can be shown images. Left out, litellm's table decides, and an unlisted model cannot."""
     temperature: Amount | None = None
-    max_tokens: Count = 4096
+    max_tokens: Count | None = None
+    """For each reply. Left out, only the model's own limit holds."""
     context_tokens: Count | None = None
     extra_params: dict[str, Any] = {}
-    timeout_seconds: Positive = 300.0
+    timeout_seconds: Positive = 600.0
     concurrency: Count | None = None
     requests_per_minute: Positive | None = None
     weight: Positive = 1.0
@@ -63,8 +65,21 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
     @property
     def reply_tokens(self) -> int:
-        """The room to allow for one reply, in estimates and when filling a context."""
-        return self.max_tokens
+        """The room to allow for one reply, in estimates and when filling a context.
+
+        It is also in every key, so these figures, which were once the default limits, must not change.
+        """
+        return self.max_tokens or (256 if self.is_local else 4096)
+
+    @property
+    def reply_limit(self) -> int | None:
+        """The limit that the user set, if any."""
+        limits = [*map(self.extra_params.get, LIMIT_PARAMETERS), self.max_tokens]
+        return next((limit for limit in limits if isinstance(limit, int)), None)
+
+    @property
+    def is_ollama(self) -> bool:
+        return self.provider.startswith("ollama")
 
     @property
     def is_local(self) -> bool:
@@ -84,7 +99,6 @@ PROVIDER_DEFAULTS: dict[str, dict[str, Any]] = {
     "local": {
         "tools": False,
         "temperature": 0.7,
-        "max_tokens": 256,
         "input_usd_per_mtok": 0.0,
         "output_usd_per_mtok": 0.0,
     },

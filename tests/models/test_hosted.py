@@ -7,9 +7,9 @@ from email.utils import format_datetime
 
 import pytest
 
-from skilleval.models.chat import Message, Usage
+from skilleval.models.chat import Image, Message, Usage
 from skilleval.models.prices import Price, price_of
-from skilleval.models.providers import context_size, why_unavailable
+from skilleval.models.providers import context_size, takes_images, why_unavailable
 from tests.conftest import MADE_UP_KEY
 from tests.models.calls import complete, failure, in_turn, served, settings_for
 from tests.support.meter import RecordingMeter
@@ -59,6 +59,9 @@ def test_an_unknown_price_is_not_zero(server):
         ("anthropic/claude-opus-4-6", {}, Price(5, 25)),
         ("google/gemini-2.5-pro", {}, Price(1.25, 10)),
         ("google/gemini-2.5-pro", {"input_usd_per_mtok": 0}, Price(0, 10)),
+        ("openrouter/anthropic/claude-opus-4.6", {}, Price(5, 25)),
+        ("openrouter/google/gemini-2.5-pro", {}, Price(1.25, 10)),
+        ("openai/responses/gpt-5", {}, Price(1.25, 10)),
         ("openai/claude-opus-4-6", {}, None),
         ("openai/house", {"input_usd_per_mtok": 1}, None),
         ("ollama/small", {}, Price(0, 0)),
@@ -103,7 +106,7 @@ def test_what_is_unavailable_before_any_call(monkeypatch, name, written, reason)
 
 
 def test_a_server_of_ones_own_needs_no_key(server):
-    assert complete(settings_for("openai/house", api_base=server.url)).message.content == "Hello."
+    assert complete(settings_for("openai/house", api_base=server.url)).message.text == "Hello."
 
 
 def test_the_usual_variable_is_used_when_none_is_named(server, monkeypatch):
@@ -130,7 +133,8 @@ def test_the_usual_variable_is_used_when_none_is_named(server, monkeypatch):
 def test_a_status_is_sorted_alike_on_every_provider_and_costs_nothing(server, name, status, kind, attempts):
     server.script, meter = lambda request: error(status, f"no good: {MADE_UP_KEY}"), RecordingMeter(3)
     failed = failure(served(server, name), meter=meter)
-    assert (failed.kind, len(server.take())) == (kind, attempts)
+    calls = [request for request in server.take() if not request.path.endswith("/show")]
+    assert (failed.kind, len(calls)) == (kind, attempts)
     assert [receipt.cost_usd for receipt in meter.receipts] == [0] * attempts
     assert failed.message.startswith(f"{name}: ") and f"(HTTP {status}: no good: " in failed.message
     assert MADE_UP_KEY not in failed.message
@@ -155,32 +159,23 @@ def test_nothing_listening_is_unreachable(name):
 
 
 @pytest.mark.parametrize("name", PROVIDERS)
-def test_a_timeout_is_tried_once_more_and_spends_its_reserve(server, name):
-    released, meter = threading.Event(), RecordingMeter(5)
-    server.script = lambda request: released.wait(30) and "Late."
+def test_a_timeout_is_tried_again_and_spends_its_reserve(server, name):
+    released, meter = threading.Event(), RecordingMeter(2)
+    server.script = lambda request: (request.path.endswith("/show") or released.wait(30)) and "Late."
     failed = failure(served(server, name, timeout_seconds=0.05), meter=meter)
     released.set()
     assert failed.kind == "outage" and "timed out" in failed.message
     assert [receipt.cost_usd for receipt in meter.receipts] == [None, None]
 
 
-def test_server_errors_and_empty_replies_back_off(server):
+def test_server_errors_and_empty_replies_are_tried_again(server):
     server.script = in_turn(
         error(500), Raw(200, {"choices": []}), completion(None), completion(" "), "Hello."
     )
     meter = RecordingMeter(5)
-    assert complete(served(server, **PRICES), meter=meter).message.content == "Hello."
-    assert meter.sleeps == pytest.approx([0.25, 0.5, 1, 2], rel=0.25) and not meter.pauses
+    assert complete(served(server, **PRICES), meter=meter).message.text == "Hello."
+    assert [cause for cause, _ in meter.setbacks] == ["server", *["bad_reply"] * 3]
     assert meter.receipts[2].cost_usd == pytest.approx(0.00014)
-
-
-def test_a_bare_429_holds_the_queue_for_longer(server):
-    server.script, meter = (
-        in_turn(error(429), error(429, headers={"Retry-After": "soon"}), "Hello."),
-        RecordingMeter(),
-    )
-    complete(served(server), meter=meter)
-    assert meter.pauses == pytest.approx([1, 2], rel=0.25) and not meter.sleeps
 
 
 def test_retry_after_is_honoured_in_seconds_and_as_a_date(server):
@@ -190,19 +185,59 @@ def test_retry_after_is_honoured_in_seconds_and_as_a_date(server):
     )
     meter = RecordingMeter()
     complete(served(server), meter=meter)
-    assert meter.pauses[0] == 7 and 200 < meter.pauses[1] <= 300
+    assert meter.setbacks == [("rate_limit", 7), ("overloaded", pytest.approx(250, abs=50))]
 
 
-def test_a_wait_of_hours_is_left_to_the_next_build(server):
-    server.script, meter = lambda request: error(429, headers={"Retry-After": "7200"}), RecordingMeter()
-    assert failure(served(server), meter=meter).kind == "outage"
-    assert (len(server.take()), meter.pauses) == (1, [])
+@pytest.mark.parametrize(
+    ("headers", "seconds"),
+    [({"Retry-After": "soon"}, None), ({"retry-after-ms": "1500", "Retry-After": "2"}, 1.5)],
+)
+def test_retry_after_in_other_forms(server, headers, seconds):
+    server.script, meter = in_turn(error(429, headers=headers), "Hello."), RecordingMeter()
+    complete(served(server), meter=meter)
+    assert meter.setbacks == [("rate_limit", seconds)]
 
 
-def test_running_out_of_tokens_is_a_reply_even_with_no_text(server):
-    server.script = lambda request: completion(None, finish="length")
-    reply = complete(served(server))
-    assert (reply.finish, reply.message.content) == ("length", "")
+def test_a_reply_that_trickles_is_timed_out(server):
+    slow = completion("Late.")
+    slow.seconds_per_byte = 0.02
+    server.script = lambda request: slow
+    assert "timed out" in failure(served(server, timeout_seconds=0.3), meter=RecordingMeter(1)).message
+
+
+@pytest.mark.parametrize(
+    ("sent", "answer"),
+    [
+        ('<think>Avoid sorry.</think>{"ok": true}', '{"ok": true}'),
+        ('Avoid sorry.</think>\n\n{"ok": true}', '{"ok": true}'),
+        ('<think>Avoid <think>it</think> sorry.</think>{"ok": true}', '{"ok": true}'),
+        ("\n<think>a <think>b</think> c</think>\n<think>d</think> Yes.", "Yes."),
+        ("\n<think>No <think> tags.</think>Yes.", "Yes."),
+        ("Close it with `</think>`.", None),
+        ('{"stop": "</think>"}', None),
+        ("Use:\n```\nplan</think>\n```", None),
+        ("A model writes <think>its plan</think> first.", None),
+        ("  indented", None),
+        ("Half a pair: \ud83d.", "Half a pair: \ufffd."),
+    ],
+    ids=ascii,
+)
+def test_the_answer_is_the_text_without_reasoning(server, sent, answer):
+    server.script = lambda request: sent
+    assert complete(served(server)).message.text == (answer or sent)
+
+
+def test_a_lone_surrogate_in_a_tools_arguments_is_replaced(server):
+    server.script = lambda request: completion(None, [("read_file", {"path": "a\ud83d"})])
+    assert complete(served(server)).message.tool_calls[0].arguments == '{"path": "a\ufffd"}'
+
+
+def test_an_image_is_not_sent_to_a_model_that_is_not_known_to_take_one(server):
+    shown = [Message("user", (Image("image/png", b"png"),))]
+    assert '"images": true' in failure(served(server), shown).message and not server.take()
+    assert complete(served(server, images=True), shown).finish == "stop"
+    assert takes_images(settings_for("anthropic/claude-opus-4-6"))
+    assert not takes_images(settings_for("anthropic/claude-opus-4-6", images=False))
 
 
 def test_a_prompt_beyond_a_written_context_is_never_sent(server):

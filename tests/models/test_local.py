@@ -57,7 +57,7 @@ def test_a_folder_is_run_for_nothing_and_its_tokens_are_counted(folder):
 def test_concurrent_calls_are_separate_samples_unless_the_temperature_is_zero(folder):
     def answers(**written):
         with ThreadPoolExecutor(8) as pool:
-            return {reply.message.content for reply in pool.map(complete, [local(folder, **written)] * 8)}
+            return {reply.message.text for reply in pool.map(complete, [local(folder, **written)] * 8)}
 
     assert (len(answers(temperature=2)), len(answers(temperature=0))) == (8, 1)
 

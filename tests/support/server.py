@@ -2,6 +2,7 @@
 
 import json
 import threading
+import time
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -39,6 +40,7 @@ class Raw:
     status: int | None
     body: dict = field(default_factory=dict)
     headers: dict = field(default_factory=dict)
+    seconds_per_byte: float = 0.0
 
 
 def error(status, message="scripted failure", headers=None):
@@ -88,7 +90,9 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
+        for piece in [bytes([byte]) for byte in content] if reply.seconds_per_byte else [content]:
+            self.wfile.write(piece)
+            time.sleep(reply.seconds_per_byte)
 
     def log_message(self, *_):
         pass

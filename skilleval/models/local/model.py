@@ -8,11 +8,12 @@ from jinja2 import TemplateError
 from msgspec import Struct, ValidationError, convert
 from msgspec.structs import asdict
 
-from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage
+from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage, require_an_answer
 from skilleval.models.local.batching import Batcher
 from skilleval.models.local.checkpoint import Checkpoint
 from skilleval.models.local.engine import Engine, Sampling
 from skilleval.models.local.prompting import ChatFormat, Prompt
+from skilleval.models.reasoning import without_reasoning
 from skilleval.models.retries import TransientError, with_retries
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.setting_types import Count, Share
@@ -21,6 +22,7 @@ from skilleval.scheduling.jobs import JobError, Meter
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.1
+_ASSUMED_ROOM_TOKENS = 8192
 
 
 class _ExtraParams(Struct, frozen=True, forbid_unknown_fields=True):
@@ -67,6 +69,9 @@ class LocalModel:
         except TemplateError as error:
             raise JobError("rejected", f"{self._settings.name}: its chat template says: {error}") from error
         sampling = self._sampling(prompt)
+        sent = asdict(sampling)
+        if not self._settings.max_tokens:
+            del sent["max_tokens"]
 
         def attempt() -> ChatReply:
             with meter.call(0.0) as receipt:
@@ -76,7 +81,7 @@ class LocalModel:
                     completion = _await(result, meter)
                 finally:
                     result.cancel()
-            text = chat_format.decode(completion.ids).strip()
+            text = without_reasoning(chat_format.decode(completion.ids)).strip()
             is_cut = len(completion.ids) >= sampling.max_tokens
             if not (text or is_cut):
                 raise TransientError(f"{self._settings.name}: an empty reply")
@@ -86,10 +91,10 @@ class LocalModel:
                 "length" if is_cut else "stop",
                 usage,
                 completion.seconds,
-                asdict(sampling),
+                sent,
             )
 
-        return with_retries(attempt, meter)
+        return require_an_answer(with_retries(attempt, meter), self._settings)
 
     def _sampling(self, prompt: Prompt) -> Sampling:
         settings, context = self._settings, self.context_size()
@@ -99,7 +104,8 @@ class LocalModel:
                 f"{settings.name}: a prompt of {len(prompt):,} tokens does not fit its context of "
                 f"{context:,}; shorten the skill or the case's files, or run a larger model",
             )
-        max_tokens = min(settings.max_tokens, context - len(prompt)) if context else settings.max_tokens
+        room = context - len(prompt) if context else settings.max_tokens or _ASSUMED_ROOM_TOKENS
+        max_tokens = min(settings.max_tokens or room, room)
         extra = convert(settings.extra_params, _ExtraParams)
         return Sampling(max_tokens, settings.temperature or 0.0, extra.top_k, extra.top_p)
 
