@@ -1,0 +1,1 @@
+"""Other tools' suites, read where their authors keep them."""
