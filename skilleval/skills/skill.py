@@ -45,6 +45,8 @@ class Skill(Struct, frozen=True):
     members: tuple[Member, ...] = ()
     """Of a bundle: the skills that are measured together. It has no text of its own, and its `files` are
     those outside its members. `${CLAUDE_PLUGIN_ROOT}` leads to its root."""
+    plugin_files: tuple[File, ...] = ()
+    """Of one skill in a plugin: what it uses under `${CLAUDE_PLUGIN_ROOT}` outside its own folder."""
 
     @property
     def skills(self) -> tuple["Skill", ...]:
@@ -80,4 +82,6 @@ class Skill(Struct, frozen=True):
     @property
     def fingerprint(self) -> str:
         members = [(member.folder, member.skill.fingerprint) for member in self.members]
-        return digest_value([self.text, [(file.path, file.digest) for file in self.files], *members])
+        files = [(file.path, file.digest) for file in self.files]
+        around = [(file.path, file.digest) for file in self.plugin_files]
+        return digest_value([self.text, files, *members, *around])

@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import Path
 
 from skilleval.suites.place import Place
 from skilleval.suites.suite import Suite, TriggerQuery
+from skilleval.suites.suite_files import SuiteFiles
 from skilleval.suites.values import as_keyword, as_truth, excerpt
 
 _Row = tuple[int, list[str]]
@@ -16,6 +18,20 @@ _ACTUAL_COLUMNS = ("actual_trigger", "actual")
 _NOT_FILLED_IN = ("", "pending", "tbd", "todo", "n/a")
 _TICKS = {"✅": "yes", "✓": "yes", "✔": "yes", "❌": "no", "✗": "no", "✘": "no"}
 _WRAPPED = re.compile(r'"([^"]+)"|`([^`]+)`|“([^“”]+)”')
+
+
+class ActivationMatrix:
+    name = "activation-matrix"
+    file_names = ("activation-matrix.md",)
+
+    def recognises(self, path: Path) -> bool:
+        return True
+
+    def parts(self, path: Path) -> tuple[Path, ...]:
+        return ()
+
+    def read(self, path: Path, files: SuiteFiles) -> Suite:
+        return read_matrix(files.text(path), files.shown(path))
 
 
 def read_matrix(text: str, shown_as: str) -> Suite:

@@ -1,12 +1,17 @@
 """Reading one case, in any dialect."""
 
-import re
 from typing import Any
 
+from msgspec.structs import replace
+
 from skilleval.suites.assertions import PROHIBITIONS, read_assertion, read_prohibition, with_unique_labels
+from skilleval.suites.case_programs import read_solution
+from skilleval.suites.inputs import case_inputs, check_files
+from skilleval.suites.past_turns import read_history
 from skilleval.suites.place import Place
-from skilleval.suites.stand_ins import WORD_LIST_KEYS, read_stand_ins
-from skilleval.suites.suite import Assertion, Case, Turn
+from skilleval.suites.stand_ins import read_stand_ins
+from skilleval.suites.suite import Assertion, Case
+from skilleval.suites.suite_files import SuiteFiles
 from skilleval.suites.values import (
     as_list,
     as_text,
@@ -17,6 +22,7 @@ from skilleval.suites.values import (
     read_split,
     suggestion,
 )
+from skilleval.suites.world_keys import WORLD_KEYS, read_world, usable_world_keys, with_defaults
 
 PROMPT_KEYS = (
     "prompt",
@@ -31,6 +37,7 @@ PROMPT_KEYS = (
 )
 FILE_KEYS = ("files", "input_files")
 ID_KEYS = ("id", "name", "eval_name")
+VERDICT_KEYS = ("should_trigger", "expected_trigger", "shouldTrigger", "should_activate", "routing")
 _EXPECTED_KEYS = ("expected_output", "ground_truth", "expected_answer", "expected_result")
 _ASSERTION_KEYS = (
     "assertions",
@@ -41,10 +48,8 @@ _ASSERTION_KEYS = (
 )
 CASE_KEYS = frozenset(
     {*PROMPT_KEYS, *FILE_KEYS, *ID_KEYS, *_EXPECTED_KEYS, *_ASSERTION_KEYS, *PROHIBITIONS}
-    | {"split", "history", "replies", "setup"}
+    | {"split", "history", "skill", "skill_name", *WORLD_KEYS, *VERDICT_KEYS}
 )
-# Other tools describe a scene under "setup". A command starts in lower case, unless it is R.
-_SCENE = re.compile(r"\s*(?!R |Rscript )(?:[A-Z][A-Za-z'-]*[,:]? |[^\x00-\x7f])")
 
 
 def written_assertions(written: dict[str, Any]) -> list[Any]:
@@ -78,34 +83,51 @@ def read_prompt(written: dict[str, Any], place: Place) -> str:
     return as_text(written[chosen])
 
 
-def read_case(written: dict[str, Any], case_id: str, common: list[Any], place: Place) -> Case:
-    """A case without its input files."""
+def read_case(
+    written: dict[str, Any], case_id: str, shared: dict[str, Any], files: SuiteFiles | None, place: Place
+) -> Case:
+    """`shared` is what the file sets for every case. Raises UnusableInput for a case that cannot be run."""
+    prompt, history = read_prompt(written, place), read_history(written.get("history"), place)
     expected = _expected_output(written)
-    own = [read_assertion(item, place) for item in written_assertions(written)]
+    own = [_assertion(item, files, place) for item in written_assertions(written)]
     if expected and not own:
         own = [Assertion(f"The response meets this expected outcome: {expected}")]
     stand_ins = {} if own else read_stand_ins(written, place)
     for key, assertions in stand_ins.items():
         own += assertions
         place.note("unknown-key", f'"{key}" is graded, for want of "assertions"; move its items there')
-    note_unknown_keys(written, {*CASE_KEYS, *stand_ins}, place, WORD_LIST_KEYS)
-    shared = [read_assertion(item, place) for item in common]
+    note_unknown_keys(written, {*CASE_KEYS, *stand_ins}, place)
+    common = [_assertion(item, files, place) for item in as_list(shared.get("common_assertions"))]
     prohibitions = [
         read_prohibition(key, item, place)
         for holder in _holders(written)
         for key in PROHIBITIONS
         for item in as_list(holder.get(key))
     ]
+    keys = with_defaults(usable_world_keys(written, place), shared)
+    solution = read_solution(keys.get("solution"), files, place)
+    world = read_world(keys, files, place)
+    inputs, code = case_inputs(first_value(written, FILE_KEYS), files, place)
     return Case(
         id=case_id,
-        prompt=read_prompt(written, place),
-        assertions=with_unique_labels([*own, *shared, *prohibitions], place),
+        prompt=prompt,
+        assertions=with_unique_labels([*own, *common, *prohibitions], place),
         expected_output=expected,
         split=read_split(written, place),
-        history=tuple(_turn(turn, place) for turn in as_list(written.get("history"))),
-        replies=tuple(map(as_text, as_list(written.get("replies")))),
-        setup=_setup(written.get("setup"), place),
+        files=inputs,
+        history=history,
+        replies=tuple(map(as_text, as_list(keys.get("replies")))),
+        setup=_setup(keys.get("setup"), place),
+        world=replace(world, workspace=world.workspace + code),
+        solution=solution,
     )
+
+
+def _assertion(written: Any, files: SuiteFiles | None, place: Place) -> Assertion:
+    assertion = read_assertion(written, place)
+    if assertion.kind == "command" and written.get("files"):
+        return replace(assertion, files=check_files(written["files"], files, place))
+    return assertion
 
 
 def _holders(written: dict[str, Any]) -> list[dict[str, Any]]:
@@ -121,17 +143,8 @@ def _expected_output(written: dict[str, Any]) -> str:
     return "\n".join(map(as_text, as_list(expected))).strip()
 
 
-def _turn(written: Any, place: Place) -> Turn:
-    is_turn = isinstance(written, dict) and written.get("role") in ("user", "assistant")
-    if not (is_turn and first_text(written, ["content"])):
-        form = '{"role": "user" or "assistant", "content": text}'
-        raise place.error(f'each item of "history" is {form}, not {excerpt(written)}')
-    return Turn(written["role"], written["content"])
-
-
 def _setup(written: Any, place: Place) -> str | None:
-    if written and (not isinstance(written, str) or _SCENE.match(written)):
-        cure = "write it as one shell command, or describe the scene in the prompt"
-        place.note("setup-ignored", f'"setup" is not run; {cure}')
+    if written and not isinstance(written, str):
+        place.note("setup-ignored", '"setup" is not run; write it as one shell script, in text')
         return None
     return written or None

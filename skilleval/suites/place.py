@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from skilleval.project.errors import Finding, UserError
+from skilleval.suites.suite import Suite
 
 
 class Place(Struct, frozen=True):
@@ -41,3 +42,12 @@ def _where(labels: list[str]) -> str:
     if not distinct:
         return ""
     return f"{distinct[0]} and {len(distinct) - 1} more: " if len(distinct) > 1 else f"{distinct[0]}: "
+
+
+class UnusableInput(Exception):
+    """Why a case cannot be given something that it names. That case alone is skipped."""
+
+
+def passed_over(path: str, reason: str) -> Suite:
+    finding = Finding("warning", "file-passed-over", f"passed over: {reason}", path)
+    return Suite(findings=(finding,), unread_files=(path,))

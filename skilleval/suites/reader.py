@@ -1,6 +1,6 @@
-"""A skill's cases, trigger queries and rule cases, from the project or from its own folder."""
+"""A skill and its suite, read together: only the suite tells which of the skill's files a run may not see."""
 
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -9,56 +9,133 @@ from msgspec.structs import replace
 from skilleval.project.documents import read_document
 from skilleval.project.errors import Finding, UserError
 from skilleval.project.paths import Project
-from skilleval.suites.dialects import FindFiles, is_suite, read_dialect
-from skilleval.suites.inputs import InputFiles
-from skilleval.suites.locate import project_suite_files
+from skilleval.skills.entry import SkillEntry
+from skilleval.skills.folder import list_files
+from skilleval.skills.reader import read_bundle, read_skill
+from skilleval.skills.skill import Member, Skill
+from skilleval.suites.dialects import UNKNOWN_SHAPE, is_suite, read_dialect
+from skilleval.suites.locate import near_misses, project_suite_files
 from skilleval.suites.merging import merge_suites, without_repeats
-from skilleval.suites.own_files import UNKNOWN_SHAPE, read_own_files
-from skilleval.suites.suite import Suite
+from skilleval.suites.own_files import read_foreign, read_own_files
+from skilleval.suites.place import Place, passed_over
+from skilleval.suites.plugin_root import plugin_files
+from skilleval.suites.shapes import without_suite_shapes
+from skilleval.suites.suite import Case, Suite
+from skilleval.suites.suite_files import SuiteFiles
+from skilleval.suites.suite_format import format_of
+from skilleval.suites.world import Companion
+
+
+def read_entry(entry: SkillEntry, project: Project | None = None) -> tuple[Skill, Suite]:
+    """The suite is empty where there are no eval files. Raises UserError for an invalid skill."""
+    skill, suite, outside = read_with_sources(entry, project)
+    if project is None:
+        return skill, suite
+    return skill, replace(suite, outside_inputs=relative_inputs(project, outside))
+
+
+def read_with_sources(
+    entry: SkillEntry, project: Project | None, folder_of: Callable[[str], Path | None] | None = None
+) -> tuple[Skill, Suite, set[Path]]:
+    """Also each path outside the skill that was looked at. `folder_of` finds a companion by its slug."""
+    paths = list_files(entry.folder)
+    skill = read_bundle(entry, paths) if entry.members else read_skill(entry.folder, paths)
+    files = SuiteFiles(entry, skill, project, folder_of=folder_of)
+    suite = _read_suites(entry, files, paths)
+    if files.given_in_folders & (secrets := files.secrets | files.suites):
+        # A folder was given before it was known to hold a solution or a hidden test.
+        files = SuiteFiles(entry, skill, project, secrets, folder_of)
+        suite = _read_suites(entry, files, paths)
+    skill = _without(files.hidden | files.secrets | files.suites, skill, files.folder)
+    return replace(skill, plugin_files=plugin_files(files)), suite, files.looked_outside
+
+
+def relative_inputs(project: Project, outside: set[Path]) -> tuple[str, ...]:
+    return tuple(sorted(map(Project(project.root.resolve()).relative, outside)))
 
 
 def read_suite(
     skill_folder: Path, project: Project | None = None, slug: str = "", own_cases: bool = True
 ) -> Suite:
-    """Empty where there are no eval files. Without `own_cases`, the skill adds only its rule cases."""
-    inputs = InputFiles(skill_folder, project)
-    given = _read_project_file(project, slug, inputs) if project and slug else Suite()
-    uses_own_cases = own_cases and not given.written_cases
-    outside = set(inputs.looked_outside)
-    own = read_own_files(skill_folder, inputs, strict=uses_own_cases)
-    if uses_own_cases:
-        outside = inputs.looked_outside
-    else:
-        own = _without_cases(own, given)
-    # An author's own queries stand beside a model's, but give way to those of the project's owner.
-    if not own_cases or (given.trigger_queries and not given.designed_by):
-        own = _without_queries(own)
-    suite = without_repeats(merge_suites([given, own]))
-    return replace(suite, outside_inputs=tuple(sorted(outside)))
+    return read_entry(SkillEntry(slug, skill_folder, "", designed_cases=not own_cases), project)[1]
 
 
 def parse_suite(data: Any, shown_as: str) -> Suite:
-    """A suite held in memory, whose input files can only be inline."""
-    return without_repeats(_require_suite(data, shown_as, InputFiles().for_case))
+    """A suite held in memory, whose files can only be inline."""
+    return without_repeats(_require_suite(data, shown_as, None))
 
 
-def _require_suite(data: Any, shown_as: str, find_files: FindFiles) -> Suite:
+def with_linked(case: Case, linked: tuple[Companion, ...]) -> Case:
+    """The case with the siblings that its skill links to, in place of the same skills listed by name."""
+    if not linked:
+        return case
+    by_name = {companion.skill.name: companion for companion in (*case.world.companions, *linked)}
+    return replace(
+        case, world=replace(case.world, companions=tuple(by_name[name] for name in sorted(by_name)))
+    )
+
+
+def _read_suites(entry: SkillEntry, files: SuiteFiles, paths: list[str]) -> Suite:
+    given = _read_project_file(files, entry.slug)
+    files.leave_the_project()
+    uses_own_cases = not (entry.designed_cases or given.written_cases)
+    outside = set(files.looked_outside)
+    own = read_own_files(files, paths, entry.suite_files, strict=uses_own_cases)
+    if not uses_own_cases:
+        own, files.looked_outside = _without_cases(own, given), outside
+    # An author's own queries stand beside a model's, but give way to those of the project's owner.
+    if entry.designed_cases or (given.trigger_queries and not given.designed_by):
+        own = _without_queries(own)
+    suite = without_repeats(merge_suites([given, own, _beside_the_project_file(files, entry.slug, given)]))
+    place = Place(files.skill.file_name)
+    linked = tuple(files.siblings.linked(place)) if suite.cases else ()
+    cases = tuple(with_linked(case, linked) for case in suite.cases)
+    return replace(suite, cases=cases, linked=linked, findings=suite.findings + place.findings())
+
+
+def _without(hidden: set[Path], skill: Skill, folder: Path) -> Skill:
+    """The skill as a run may see it."""
+    names = {path.relative_to(folder).as_posix() for path in hidden if path.is_relative_to(folder)}
+    below = tuple(f"{name}/" for name in names)
+    kept = tuple(file for file in skill.files if file.path not in names and not file.path.startswith(below))
+    members = tuple(
+        Member(member.folder, _without(hidden, without_suite_shapes(member.skill), folder / member.folder))
+        for member in skill.members
+    )
+    return replace(skill, files=kept, members=members)
+
+
+def _require_suite(data: Any, shown_as: str, files: SuiteFiles | None) -> Suite:
     if not is_suite(data):
         raise UserError(
             f'{shown_as}: {UNKNOWN_SHAPE}; write {{"evals": [{{"prompt": …, "assertions": […]}}]}}'
         )
-    return read_dialect(data, shown_as, find_files)
+    return read_dialect(data, shown_as, files)
 
 
-def _read_project_file(project: Project, slug: str, inputs: InputFiles) -> Suite:
-    paths = project_suite_files(project, slug)
-    if not paths:
+def _read_project_file(files: SuiteFiles, slug: str) -> Suite:
+    paths = project_suite_files(files.project, slug) if files.project and slug else []
+    if not (paths and files.project):
         return Suite()
-    shown, *others = map(project.relative, paths)
+    shown, *others = map(files.project.relative, paths)
     if others:
         raise UserError(f"{shown} and {others[0]} both hold this skill's cases; keep one")
-    inputs.suites.add(paths[0].resolve())
-    return _require_suite(read_document(paths[0], shown), shown, partial(inputs.for_case, own_suite=False))
+    if suite_format := format_of(paths[0]):
+        return read_foreign(files, paths[0].resolve(), suite_format)
+    if paths[0].suffix.lower() == ".csv":
+        return Suite()
+    files.suites.add(paths[0].resolve())
+    return _require_suite(read_document(paths[0], shown), shown, files)
+
+
+def _beside_the_project_file(files: SuiteFiles, slug: str, given: Suite) -> Suite:
+    if not (files.project and slug) or (given.written_cases and not given.designed_by):
+        return Suite()
+    unread = [
+        path for path in near_misses(files.project, slug) if path.resolve() not in files.used | files.suites
+    ]
+    cure = f"a project's cases are read from one file: evals/{slug}.json, .yaml, or .csv with a prompt column"
+    return merge_suites([passed_over(files.project.relative(path), cure) for path in unread])
 
 
 def _without_cases(own: Suite, given: Suite) -> Suite:

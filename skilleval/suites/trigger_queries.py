@@ -5,12 +5,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from skilleval.suites.cases import can_be_graded, read_prompt
+from skilleval.suites.cases import VERDICT_KEYS, can_be_graded, read_prompt
 from skilleval.suites.place import Place
 from skilleval.suites.suite import TriggerQuery
 from skilleval.suites.values import as_keyword, as_text, as_truth, excerpt, first_value, read_split
 
-VERDICT_KEYS = ("should_trigger", "expected_trigger", "shouldTrigger", "should_activate", "routing")
 # In other dialects these hold an expected answer, which may well be "yes".
 _AMBIGUOUS_KEYS = ("expect", "expected")
 _LIST_SUFFIXES = ("", "_prompts", "_queries", "_cases", "_examples", "_triggers")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from typing import Any
 
 from skilleval.project.errors import did_you_mean
-from skilleval.suites.place import Place
+from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.suite import Split
 from skilleval.suites.words import count_words
 
@@ -20,6 +20,33 @@ _SPLITS: dict[str, Split] = {
     **dict.fromkeys(("held_out", "heldout", "holdout", "validation", "val", "test"), "held_out"),
 }
 _SHORTEST_SENTENCE = 3
+# Where what other tools' keys mean is written here.
+_HOMES = {
+    **dict.fromkeys(("env", "env_vars", "variables"), "environment.variables"),
+    **dict.fromkeys(("timeout", "timeout_seconds", "timeout_sec", "max_seconds"), "limits.seconds"),
+    **dict.fromkeys(("max_turns", "max_steps"), "limits.turns"),
+    **dict.fromkeys(("tools", "allowed_tools"), "mocks.tools or mcp_servers, or as an only_tools check"),
+    **dict.fromkeys(("runs", "trials", "repeats"), '"repeats" in evals/models.json'),
+    **dict.fromkeys(("packages", "requirements", "dependencies"), "environment.python or environment.npm"),
+    **dict.fromkeys(("context", "system", "system_prompt"), 'part of "prompt" or "history"'),
+    "mcpServers": "mcp_servers",
+}
+# Keys that describe a case to its readers, and would change no run and no verdict.
+_LABELS = frozenset(
+    {"description", "title", "summary", "notes", "note", "comment", "comments", "rationale", "reason", "why"}
+    | {
+        "tags",
+        "category",
+        "type",
+        "kind",
+        "difficulty",
+        "priority",
+        "version",
+        "author",
+        "source",
+        "metadata",
+    }
+)
 
 
 def as_list(value: Any) -> list[Any]:
@@ -73,14 +100,42 @@ def read_split(written: dict[str, Any], place: Place) -> Split | None:
     return _SPLITS.get(word)
 
 
+def text_of(value: Any, subject: str) -> str:
+    if not (isinstance(value, str) and value.strip()):
+        raise UnusableInput(f"{subject} must be text, not {excerpt(value) or 'empty'}")
+    return value.strip()
+
+
+def mapping_of(value: Any, subject: str) -> dict[str, Any]:
+    if value and not isinstance(value, dict):
+        raise UnusableInput(f"{subject} must be an object, not {excerpt(value)}")
+    return value or {}
+
+
+def variables_of(value: Any) -> dict[str, str]:
+    variables = {name: as_text(held) for name, held in mapping_of(value, '"variables"').items()}
+    for name, held in variables.items():
+        if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name) or "\0" in held:
+            raise UnusableInput(f'"{excerpt(name)}" cannot be an environment variable')
+    return variables
+
+
 def note_unknown_keys(
-    written: dict[str, Any], known: Collection[str], place: Place, suspects: Collection[str] = ()
+    written: dict[str, Any], known: Collection[str], place: Place, within: str = ""
 ) -> None:
-    """Unknown keys are common and harmless, unless they hold what look like assertions."""
+    """Every key that is not read gets a finding, and a warning unless it is a mere label."""
     for key, value in written.items():
-        if key not in known and (_holds_sentences(value) or (value and key in suspects)):
+        if key in known or value in (None, "", [], {}):
+            continue
+        shown = excerpt(f"{within}.{key}" if within else key)
+        if not within and _holds_sentences(value):
             cure = suggestion(key, known) or '; if they are assertions, move them under "assertions"'
-            place.note("unknown-key", f'"{excerpt(key)}" holds a list that is not graded{cure}')
+            place.note("unknown-key", f'"{shown}" holds a list that is not graded{cure}')
+        elif key in _LABELS or key.startswith(("_", "$", "x-")):
+            place.note("label-unused", f'"{shown}" is for readers, and no run or judge sees it', "info")
+        else:
+            cure = f"; write it as {_HOMES[key]}" if key in _HOMES and not within else suggestion(key, known)
+            place.note("unknown-key", f'"{shown}" is not read{cure}')
 
 
 def _holds_sentences(value: Any) -> bool:

@@ -1,0 +1,90 @@
+"""Files that give away how a skill is graded, known by their shape whatever tool they were written for."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from skilleval.project.document_limits import MAX_DOCUMENT_BYTES
+from skilleval.project.documents import parse_json
+from skilleval.project.errors import UserError
+from skilleval.project.files import File
+from skilleval.project.plain_yaml import parse_yaml
+from skilleval.skills.skill import Skill
+from skilleval.suites.values import as_keyword
+
+_DATA_FILE = re.compile(
+    r"\.(jsonl|ndjson|json|ya?ml|toml|csv|tsv)(?:\.(?:bak|orig|old|example)|~)?$", re.IGNORECASE
+)
+_ASKING = frozenset(
+    {
+        "prompt",
+        "question",
+        "input",
+        "inputs",
+        "query",
+        "q",
+        "task",
+        "instruction",
+        "turns",
+        "vars",
+        "messages",
+    }
+    | {"user_prompt", "user_input", "user_message", "execution", "scenario"}
+)
+_GRADING = re.compile(
+    r"assert(?:ions)?|expect(?:ations|ed\w{0,20})?|ground_?truth|graders|scorers|rubric|checks|ideal"
+    r"|(?:success_|pass_|acceptance_|evaluation_)?criteria|(?:must|should)_?(?:not_?)?(?:contain|include|trigger)"
+    r"|must_not"
+)
+_MAY_GRADE = re.compile(
+    rb"assert|expect|ground|grader|scorer|rubric|checks|ideal|criteria|must|should", re.IGNORECASE
+)
+_KEY = re.compile(r"""(?:^[ \t-]*+|[{,]\s*+)["']?([\w-]{1,40})["']?[ \t]*[:=]""", re.MULTILINE)
+
+
+def is_shaped_like_a_suite(file: File) -> bool:
+    """Whether a data file holds a request beside what a good answer to it is."""
+    ending = _DATA_FILE.search(file.path)
+    text = file.text if ending and _MAY_GRADE.search(file.content, 0, MAX_DOCUMENT_BYTES) else None
+    if not (ending and text):
+        return False
+    return any(map(_asks_and_grades, _key_sets(text[:MAX_DOCUMENT_BYTES], ending[1].lower())))
+
+
+def without_suite_shapes(skill: Skill) -> Skill:
+    return replace(skill, files=tuple(file for file in skill.files if not is_shaped_like_a_suite(file)))
+
+
+def _asks_and_grades(keys: list[str]) -> bool:
+    names = {as_keyword(key.strip('" ')) for key in keys}
+    return bool(names & _ASKING) and any(map(_GRADING.fullmatch, names))
+
+
+def _key_sets(text: str, ending: str) -> Iterator[list[str]]:
+    """The keys of each record in the file."""
+    if ending in ("csv", "tsv"):
+        yield re.split(r"[,;\t]", text.partition("\n")[0])
+        return
+    if ending in ("json", "yaml", "yml"):
+        with suppress(UserError):
+            yield from _records((parse_json if ending == "json" else parse_yaml)(text, ""))
+            return
+    # A half-written suite gives away as much as a sound one.
+    yield _KEY.findall(text)
+
+
+def _records(value: Any) -> Iterator[list[str]]:
+    if isinstance(value, dict):
+        # The properties of a JSON Schema describe a suite and are not one.
+        yield [
+            key
+            for key, held in value.items()
+            if not (isinstance(held, dict) and held.keys() & {"type", "$ref"})
+        ]
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        if isinstance(item, dict | list):
+            yield from _records(item)
