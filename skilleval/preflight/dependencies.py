@@ -8,18 +8,25 @@ from functools import lru_cache
 
 from msgspec import Struct
 
+from skilleval.preflight.libraries import package_name
 from skilleval.preflight.outline import SHELL_LANGUAGES, Line
 from skilleval.preflight.report import Dependency
+from skilleval.preflight.unmet_needs import program_cure
 from skilleval.preflight.vocabulary import word_lists
 from skilleval.project.errors import Finding
 from skilleval.project.sandbox_settings import Grants
-from skilleval.skills.skill import Skill
+from skilleval.skills.skill import Requirements, Skill
+from skilleval.suites.suite import Case
 
 _KEY_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 _KEY = re.compile(
     r"\b(?!YOUR_|MY_|EXAMPLE_)[A-Z][A-Z0-9_]{0,60}_(?:(?:API|ACCESS|SECRET)_KEY|TOKEN|SECRET|PASSWORD)\b"
 )
 _COMMAND = re.compile(r"(?:\$ )?([a-z][a-z0-9_-]{0,30}) [^=]")
+_STARTED = re.compile(
+    r"""(?:\b(?:run|call|check_call|check_output|Popen|(?:spawn|exec|execFile)(?:Sync)?)\(\s*\[?"""
+    r"""|\b(?:cmd|command) = \[)\s*["']([a-z][\w-]{1,30})["' ]"""
+)
 
 
 class Needs(Struct, frozen=True):
@@ -28,23 +35,25 @@ class Needs(Struct, frozen=True):
     gated_reason: str | None
 
 
-def check_dependencies(skill: Skill, lines: Sequence[Line], grants: Grants | None) -> Needs:
+def check_dependencies(
+    skill: Skill, cases: Sequence[Case], lines: Sequence[Line], grants: Grants | None
+) -> Needs:
     """Only what the frontmatter declares is required. What the text uses or mentions is listed beside it."""
     requires = skill.requires
     declared = (*requires.credentials, *requires.optional_variables)
     mentioned = {name: line for name, line in _mentioned_keys(lines).items() if name not in declared}
-    programs = dict.fromkeys((*requires.programs, *requires.any_programs, *_commands(lines)))
+    programs = dict.fromkeys(
+        (*requires.programs, *requires.any_programs, *_commands(lines), *_started(skill))
+    )
+    credentials = [name for name in requires.credentials if not _goes_without(name, requires, cases)]
     dependencies = (
-        *(Dependency(name, "program", name in requires.programs, _is_installed(name)) for name in programs),
-        *(
-            _variable(name, name in requires.credentials, grants)
-            for name in dict.fromkeys((*declared, *mentioned))
-        ),
+        *(Dependency(name, "program", name in requires.programs, _is_had(name, cases)) for name in programs),
+        *(_variable(name, name in credentials, grants) for name in dict.fromkeys((*declared, *mentioned))),
     )
     reason = _gated_reason(
         [need for need in dependencies if need.kind == "variable" and need.required], grants
     )
-    findings = [*_missing_programs(skill)]
+    findings = [*_missing_programs(skill, cases)]
     if reason:
         findings.append(Finding("warning", "dependency-gated", reason, skill.file_name))
     if mentioned:
@@ -58,8 +67,38 @@ def check_dependencies(skill: Skill, lines: Sequence[Line], grants: Grants | Non
     return Needs(dependencies, tuple(findings), reason)
 
 
-def _is_installed(program: str) -> bool:
-    return _is_on_path(program, os.environ.get("PATH"))
+def _is_had(program: str, cases: Sequence[Case]) -> bool:
+    return _is_on_path(program, os.environ.get("PATH")) or any(_supplies(case, program) for case in cases)
+
+
+def _supplies(case: Case, program: str) -> bool:
+    """What a container holds is not known until it runs, so it is taken to have everything."""
+    environment = case.world.environment
+    packages = {package_name(name).rpartition("/")[2] for name in (*environment.python, *environment.npm)}
+    return _mocks(case, program) or environment.needs_container or program.lower() in packages
+
+
+def _mocks(case: Case, program: str) -> bool:
+    return any(command.path == program for command in case.world.mocks.commands)
+
+
+def _goes_without(credential: str, requires: Requirements, cases: Sequence[Case]) -> bool:
+    """Whether every case sets it, or mocks all the programs that could have used it."""
+    return bool(cases) and all(
+        credential in case.world.environment.variables
+        or (requires.programs and all(_mocks(case, program) for program in requires.programs))
+        for case in cases
+    )
+
+
+def _started(skill: Skill) -> Iterator[str]:
+    """The programs that its Python and JavaScript files start."""
+    for file in skill.files:
+        if file.path.endswith((".py", ".js", ".mjs")) and (
+            b"subprocess" in file.content or b"child_process" in file.content
+        ):
+            names = _STARTED.findall(file.text or "")
+            yield from (name for name in names if name not in word_lists("lines")["shell-basics"])
 
 
 @lru_cache(maxsize=4096)
@@ -82,12 +121,13 @@ def _gated_reason(credentials: Sequence[Dependency], grants: Grants | None) -> s
     return f"the skill is not run without its credentials; {', and '.join(cures)}" if cures else None
 
 
-def _missing_programs(skill: Skill) -> Iterator[Finding]:
-    missing = [name for name in skill.requires.programs if not _is_installed(name)]
-    if (choices := skill.requires.any_programs) and not any(map(_is_installed, choices)):
-        missing.append(f"one of {' or '.join(choices)}")
-    if missing:
-        message = f"the skill needs {', '.join(missing)}, which this machine does not have on its PATH"
+def _missing_programs(skill: Skill, cases: Sequence[Case]) -> Iterator[Finding]:
+    missing = [name for name in skill.requires.programs if not _is_had(name, cases)]
+    choices = skill.requires.any_programs
+    lacks_all = choices and not any(_is_had(name, cases) for name in choices)
+    if missing or lacks_all:
+        names = ", ".join([*missing, *([f"one of {' or '.join(choices)}"] if lacks_all else [])])
+        message = f"the skill needs {names}, {program_cure([*missing, *choices][0])}"
         yield Finding("warning", "missing-tools", message, skill.file_name)
 
 

@@ -4,21 +4,26 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from skilleval.preflight.claims import check_claims
-from skilleval.preflight.dependencies import check_dependencies
+from skilleval.preflight.dependencies import Needs, check_dependencies
 from skilleval.preflight.kind import DATA_FETCH, category, data_statements, skill_type
 from skilleval.preflight.links import check_links
-from skilleval.preflight.outline import outline
+from skilleval.preflight.outline import Line, outline
+from skilleval.preflight.placeholders import check_placeholders
 from skilleval.preflight.report import Preflight, TokenBudget
 from skilleval.preflight.rules import check_rule_cases
 from skilleval.preflight.shape import check_shape
 from skilleval.preflight.specification import check_specification
 from skilleval.preflight.suite_review import review_suite
-from skilleval.preflight.tooling import check_tooling
+from skilleval.preflight.tooling import Tooling, check_tooling
+from skilleval.preflight.unmet_needs import check_needs
 from skilleval.project.errors import Finding
 from skilleval.project.sandbox_settings import Grants
 from skilleval.project.tokens import estimate_tokens
-from skilleval.skills.skill import Skill
+from skilleval.skills.skill import Member, Skill
 from skilleval.suites.suite import Suite
 
 FLAGS = (
@@ -34,6 +39,15 @@ _LEVELS = ("error", "warning", "info")
 _MOST_OF_A_RULE = 25
 
 
+class _CheckedText(Struct, frozen=True):
+    """Of one SKILL.md."""
+
+    lines: list[Line]
+    tooling: Tooling
+    needs: Needs
+    findings: tuple[Finding, ...]
+
+
 def run_preflight(
     path: str,
     skill: Skill,
@@ -46,25 +60,23 @@ def run_preflight(
 
     `folder`, where the skill is on disk, lets the checks see its name, its eval files and its surroundings.
     """
-    lines = outline(skill)
-    tooling = check_tooling(skill, lines, folder)
-    needs = check_dependencies(skill, lines, grants)
-    kind, kind_reason = skill_type(skill, lines, (*tooling.shipped, *tooling.phantoms))
+    parts = [_check_member(member, skill, suite, grants, folder) for member in skill.members] or [
+        _check_text(skill, suite, grants, folder, (folder.resolve() if folder else Path(path)).name)
+    ]
+    lines = [line for part in parts for line in part.lines]
+    shipped = tuple(name for part in parts for name in part.tooling.shipped)
+    phantoms = tuple(name for part in parts for name in part.tooling.phantoms)
+    kind, kind_reason = skill_type(skill, lines, (*shipped, *phantoms))
     category_name, category_reason = category(skill)
     freshness, fallback = data_statements(lines) if category_name == DATA_FETCH else (None, None)
     findings = (
-        *skill.findings,
-        *check_specification(skill, (folder.resolve() if folder else Path(path)).name),
-        *check_links(skill, lines),
-        *tooling.findings,
-        *needs.findings,
-        *check_claims(skill, lines),
-        *check_shape(skill, lines),
+        *(finding for part in parts for finding in part.findings),
         *(_unstated(skill, freshness, fallback) if category_name == DATA_FETCH else ()),
         *suite.findings,
         *check_rule_cases(skill, suite, tier, folder),
         *review_suite(skill, suite, lines),
     )
+    gated_reasons = dict.fromkeys(part.needs.gated_reason for part in parts if part.needs.gated_reason)
     rules = {finding.rule for finding in findings}
     return Preflight(
         path=path,
@@ -80,13 +92,47 @@ def run_preflight(
         type_reason=kind_reason,
         category=category_name,
         category_reason=category_reason,
-        dependencies=needs.dependencies,
+        dependencies=tuple(dict.fromkeys(need for part in parts for need in part.needs.dependencies)),
         data_freshness=freshness,
         data_fallback=fallback,
-        phantom_paths=tooling.phantoms,
-        shipped_tools=tooling.shipped,
-        gated_reason=needs.gated_reason,
+        phantom_paths=phantoms,
+        shipped_tools=shipped,
+        gated_reason="; ".join(gated_reasons) or None,
     )
+
+
+def _check_text(
+    skill: Skill,
+    suite: Suite,
+    grants: Grants | None,
+    folder: Path | None,
+    folder_name: str,
+    bundle: Skill | None = None,
+) -> _CheckedText:
+    lines = outline(skill)
+    tooling = check_tooling(skill, lines, folder, (bundle.tree if bundle else skill.plugin_files))
+    needs = check_dependencies(skill, suite.cases, lines, grants)
+    findings = (
+        *skill.findings,
+        *check_specification(skill, folder_name),
+        *check_links(skill, lines, folder),
+        *tooling.findings,
+        *needs.findings,
+        *check_needs(skill, suite.cases, lines, needs.dependencies, None if bundle else folder),
+        *check_placeholders(skill, suite, lines, in_bundle=bool(bundle)),
+        *check_claims(skill, lines),
+        *check_shape(skill, lines),
+    )
+    return _CheckedText(lines, tooling, needs, findings)
+
+
+def _check_member(
+    member: Member, bundle: Skill, suite: Suite, grants: Grants | None, root: Path | None
+) -> _CheckedText:
+    folder = root / member.folder if root else None
+    checked = _check_text(member.skill, suite, grants, folder, Path(member.folder).name, bundle)
+    findings = (replace(each, file=Path(member.folder, each.file).as_posix()) for each in checked.findings)
+    return replace(checked, findings=tuple(findings))
 
 
 def invalid_preflight(path: str, name: str, cause: str) -> Preflight:
@@ -105,9 +151,11 @@ def _abridged(findings: Sequence[Finding]) -> Iterator[Finding]:
 
 def _token_budget(skill: Skill) -> TokenBudget:
     return TokenBudget(
-        always_loaded=estimate_tokens(f"{skill.name}: {skill.description}"),
-        on_trigger=estimate_tokens(skill.body),
-        on_demand=sum(estimate_tokens(text) for file in skill.files if (text := file.text)),
+        always_loaded=sum(estimate_tokens(f"{each.name}: {each.description}") for each in skill.skills),
+        on_trigger=sum(estimate_tokens(each.body) for each in skill.skills),
+        on_demand=sum(
+            estimate_tokens(text) for each in skill.skills for file in each.files if (text := file.text)
+        ),
     )
 
 

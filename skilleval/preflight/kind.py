@@ -67,6 +67,6 @@ def data_statements(lines: Sequence[Line]) -> tuple[str | None, str | None]:
 
 def _first_statement(lines: Sequence[Line], cue: re.Pattern[str]) -> str | None:
     for line in lines:
-        if not (line.block or line.is_heading) and (cue.search(line.lowered) or cue.search(line.heading)):
+        if not (line.block or line.heading_level) and (cue.search(line.lowered) or cue.search(line.heading)):
             return line.text.strip(" -*>|")[:_LONGEST_STATEMENT]
     return None

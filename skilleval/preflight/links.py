@@ -4,13 +4,15 @@ import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from skilleval.preflight.outline import Line, quoted
 from skilleval.project.errors import Finding
-from skilleval.skills.folder import is_eval_file
+from skilleval.skills.folder import SKILL_FILE, is_eval_file
 from skilleval.skills.skill import Skill
+from skilleval.suites.companions import linked_folders
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -27,15 +29,23 @@ _NOT_A_FILE = re.compile(
 )
 
 
-def check_links(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
+def check_links(skill: Skill, lines: Sequence[Line], folder: Path | None) -> Iterator[Finding]:
     present = _paths(skill)
+    siblings = tuple(
+        f"{path}/" for path in linked_folders(skill) if folder and (folder / path / SKILL_FILE).is_file()
+    )
     outside: dict[str, int] = {}
     missing: dict[str, int] = {}
     for line in lines:
         for target in () if line.block else _targets(line, present):
             written = _OWN_FOLDER.sub("", unquote(re.split("[#?]", target)[0]))
             path = posixpath.normpath(written.replace("\\", "/"))
-            if not (_NOT_A_FILE.search(written) or path in present or is_eval_file(path)):
+            if not (
+                _NOT_A_FILE.search(written)
+                or path in present
+                or is_eval_file(path)
+                or f"{path}/".startswith(siblings)
+            ):
                 (outside if path.startswith("..") else missing).setdefault(path, line.number)
     by_name = {posixpath.basename(file.path).lower(): file.path for file in skill.files} if missing else {}
     for path, number in missing.items():
@@ -47,7 +57,15 @@ def check_links(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
         path, number = next(iter(outside.items()))
         others = f" and {len(outside) - 1} more" if len(outside) > 1 else ""
         message = f"the skill links to {quoted(path)}{others} outside its folder, which no run can read"
-        yield Finding("info", "outside-link", message, skill.file_name, number)
+        is_a_skill = any(posixpath.basename(each) == SKILL_FILE for each in outside)
+        cure = '; put that skill beside this one, or add "companions": ["its-slug"] to the suite'
+        yield Finding(
+            "warning" if is_a_skill else "info",
+            "outside-link",
+            message + (cure if is_a_skill else ""),
+            skill.file_name,
+            number,
+        )
 
 
 def _paths(skill: Skill) -> set[str]:

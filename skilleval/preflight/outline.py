@@ -1,20 +1,21 @@
 """A skill's body as numbered lines, each known to be prose or code."""
 
 import re
+from functools import cache
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
 from skilleval.skills.skill import Skill
 from skilleval.suites.values import excerpt
 
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+
 SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd"})
 # Both are beyond any real skill, and keep a stranger's from making the rules crawl.
 _LONGEST_BODY = 320_000
 _LONGEST_LINE = 2000
-# Fences are found here and not by the Markdown parser, which would take most of a lint's time.
-_FENCE = re.compile(r"[ \t>]*(?:(?:[-*+]|\d+[.)]) +)?(`{3,}(?!.*`)|~{3,})\s*([^\s{,:]*)")
-_HEADING = re.compile(r" {0,3}#{1,6}\s+(.*)")
-_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
 class Line(Struct, frozen=True):
@@ -29,35 +30,59 @@ class Line(Struct, frozen=True):
     block: int = 0
     """The line of the fence that opens its code block, or 0 in prose."""
     language: str = ""
-
-    @property
-    def is_heading(self) -> bool:
-        return not self.block and self.text.startswith("#")
+    heading_level: int = 0
+    """From 1, where this line is a heading."""
 
 
 def outline(skill: Skill) -> list[Line]:
     """Every line that is neither blank nor a fence."""
-    lines = []
-    heading = paragraph = previous = fence = language = ""
-    block = 0
-    for number, whole in enumerate(skill.body[:_LONGEST_BODY].split("\n"), skill.header.count("\n") + 1):
-        text = whole[:_LONGEST_LINE].rstrip()
-        found = _FENCE.match(text) if "```" in text or "~~~" in text else None
-        lowered = text.lower()
-        if block and found and found[1].startswith(fence) and not found[2]:
-            block = 0
-        elif found and not block:
-            block, fence, language = number, found[1], found[2].lower()
-        elif text and block:
-            lines.append(Line(number, text, lowered, heading, previous, block, language))
-        elif title := _HEADING.match(lowered):
-            heading, paragraph, previous = title[1], "", title[1]
-            lines.append(Line(number, text.lstrip(), lowered, heading))
-        elif text:
-            is_item = _LIST_ITEM.match(text)
-            lines.append(Line(number, text, lowered, heading, paragraph if is_item else ""))
-            paragraph, previous = paragraph if is_item else lowered, lowered
+    body = "\n".join(line[:_LONGEST_LINE] for line in skill.body[:_LONGEST_BODY].split("\n"))
+    written, first = body.split("\n"), skill.header.count("\n") + 1
+    lines: list[Line] = []
+    heading = paragraph = previous = ""
+    level = items = 0
+    for token in _block_parser().parse(body):
+        start, end = token.map or (0, 0)
+        items += token.nesting if token.tag == "li" else 0
+        level = int(token.tag[1]) if token.type == "heading_open" else level
+        if token.type == "fence":
+            language = re.split(r"[\s{,:]", token.info.strip().lower())[0]
+            code = enumerate(map(str.rstrip, token.content.split("\n")), first + start + 1)
+            lines += [
+                Line(at, text, text.lower(), heading, previous, first + start, language)
+                for at, text in code
+                if text
+            ]
+        elif token.type == "inline" and level:
+            heading, paragraph, previous = token.content.lower(), "", token.content.lower()
+            lines.append(
+                Line(
+                    first + start,
+                    written[start].strip(),
+                    written[start].lower(),
+                    heading,
+                    heading_level=level,
+                )
+            )
+            level = 0
+        elif token.type in ("inline", "code_block"):
+            prose = enumerate(map(str.rstrip, written[start:end]), first + start)
+            lines += [
+                Line(at, text, text.lower(), heading, paragraph if items else "")
+                for at, text in prose
+                if text
+            ]
+            previous = lines[-1].lowered if lines else ""
+            paragraph = paragraph if items else previous
     return lines
+
+
+@cache
+def _block_parser() -> "MarkdownIt":
+    from markdown_it import MarkdownIt
+
+    # Skills wrap whole sections in tags, and a link's definition is a line to check like any other.
+    return MarkdownIt(options_update={"html": False}).disable(["inline", "reference", "text_join"])
 
 
 def quoted(text: str) -> str:

@@ -7,6 +7,8 @@ from msgspec import Struct
 from skilleval.project.errors import Finding
 from skilleval.project.records import FORMAT
 
+_UNREAD_RULES = ("unknown-key", "misplaced-cases", "suite-unreadable")
+
 
 class TokenBudget(Struct, frozen=True):
     """Estimated tokens."""
@@ -55,5 +57,14 @@ class Preflight(Struct, frozen=True):
     @property
     def unread(self) -> list[str]:
         """Checks and cases that were written but are not read, which a score alone would hide."""
-        lost = (finding for finding in self.findings if finding.rule in ("unknown-key", "misplaced-cases"))
+        lost = (finding for finding in self.findings if finding.rule in _UNREAD_RULES)
         return [f"{finding.file}: {finding.message}" for finding in lost]
+
+    @property
+    def unmet_needs(self) -> list[str]:
+        """What its runs will probably lack, with the cure. Worth saying before any call is paid for."""
+        return [
+            each.message
+            for each in self.findings
+            if each.rule.startswith("needs-") or each.rule == "missing-tools"
+        ]

@@ -28,7 +28,7 @@ _COMMANDING = re.compile(
 
 def is_instruction(line: Line) -> bool:
     """Whether a line tells the agent what to do: a numbered step, an imperative or a rule."""
-    if line.block or line.is_heading:
+    if line.block or line.heading_level:
         return False
     first = _FIRST_WORD.match(line.lowered)
     return bool(first and (first[1] in word_lists("lines")["imperatives"] or first[1][0].isdigit())) or bool(
@@ -37,7 +37,7 @@ def is_instruction(line: Line) -> bool:
 
 
 def check_shape(skill: Skill, lines: Sequence[Line]) -> Iterator[Finding]:
-    content = [line for line in lines if not line.is_heading]
+    content = [line for line in lines if not line.heading_level]
     if len(lines) > _MANUAL_LINES:
         material = sum(not is_instruction(line) for line in _outside_steps(lines))
         if material > _MANUAL_LINES and material >= _MANUAL_SHARE * len(lines):
@@ -55,10 +55,8 @@ def _outside_steps(lines: Sequence[Line]) -> Iterator[Line]:
     """The commands and templates under a heading such as "Step 2" are part of a procedure."""
     step_level = 0
     for line in lines:
-        if line.is_heading:
-            level = len(line.text) - len(line.text.lstrip("#"))
-            if not step_level or level <= step_level:
-                step_level = level if _STEP.match(line.heading) else 0
+        if line.heading_level and (not step_level or line.heading_level <= step_level):
+            step_level = line.heading_level if _STEP.match(line.heading) else 0
         if not step_level:
             yield line
 

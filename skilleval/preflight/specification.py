@@ -82,6 +82,9 @@ def _description(skill: Skill) -> Iterator[Finding]:
         )
         yield _about(skill, "description", "error", "description-missing", message)
         return
+    # What a comment cut off may say all that seems to be missing.
+    if any(finding.rule == "description-cut" for finding in skill.findings):
+        return
     if len(text.encode(errors="replace")) < _SHORTEST_DESCRIPTION_BYTES or _SAYS_ONLY_WHEN.fullmatch(text):
         message = "the description is too short to say what the skill does; an agent chooses by it alone"
         yield _about(skill, "description", "warning", "description-what", message)
@@ -94,7 +97,7 @@ def _description(skill: Skill) -> Iterator[Finding]:
 
 
 def _lacks_when(skill: Skill, text: str) -> bool:
-    if skill.frontmatter.get("when_to_use") or skill.frontmatter.get("disable-model-invocation") is True:
+    if skill.when_to_use or not skill.model_may_invoke:
         return False
     # In a language whose words for "when" are not listed here, silence is better than a guess.
     is_known_language = text.isascii() or _ENGLISH.search(text) or re.search(r"[\u3040-\ud7af]", text)

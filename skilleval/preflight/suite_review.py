@@ -16,7 +16,6 @@ from skilleval.suites.suite import Case, Suite
 _FEWEST_RANKED_CASES = 3
 _COPIED_WORDS = 8
 _READ_OF_A_PROMPT = 5000
-_SUITE_FILE = re.compile(r"(^(evals?|evaluations?)/[^/]+|(^|/)evals?)\.(json|ya?ml)$", re.IGNORECASE)
 _CASES_NAMED = 5
 _METHOD_FOLDERS = ("references/", "reference/", "scripts/")
 _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
@@ -35,7 +34,11 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
         "sends the baseline after a skill that it does not have; ask for the outcome",
     ),
     "input-from-skill": ("warning", "is part of the skill, and as an input it reaches the baseline too"),
-    "prompt-lacks-files": ("warning", 'points at an empty work folder; add "files" or a "setup" command'),
+    "setup-is-prose": ("warning", 'is run as a shell script; if it describes a scene, move it into "prompt"'),
+    "prompt-lacks-files": (
+        "warning",
+        'points at an empty work folder; add "files", "workspace" or a "setup" command',
+    ),
 }
 _INSPECTS_FILES = re.compile(r"(?:node --check|(?:ba)?sh -n|python3? -m py_compile|test -[efx]) (\S.*)")
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W_]+")
@@ -43,6 +46,7 @@ _ABSENT_MATERIAL = re.compile(
     r"\b(?:(?:this|the current) (?:repo|repository|codebase|directory|folder|workspace)"
     r"|(?:the )?attached (?:file|document|pdf|csv|image|spreadsheet))\b|(?:这个|当前|本)(?:仓库|代码库|目录)"
 )
+_SENTENCE = re.compile(r"(?:[A-Z][a-z']*,?(?: [a-z]+){2}|[^\x00-\x7f])[^|&<>$=]*")
 _EDGE = re.compile(
     r"\b(?:edge|empty|invalid|malformed|missing|ambiguous|error|fail|refus|declin|unsupported|corrupt|broken"
     r"|conflict|out.of.scope|negative|boundary|adversarial|trap|clarif|incomplete|vague|unknown"
@@ -64,9 +68,6 @@ def review_suite(skill: Skill, suite: Suite, lines: Sequence[Line]) -> Iterator[
         level, advice = _ADVICE[rule]
         yield Finding(level, rule, f'case "{found[0][0]}": {found[0][1]} {advice}{_others(found)}', file)
     yield from _review_coverage(suite, file)
-    if not (suite.cases or suite.skipped):
-        for path in filter(_SUITE_FILE.search, (shipped.path for shipped in skill.files)):
-            yield Finding("warning", "misplaced-cases", "this looks like cases; move it into evals/", path)
 
 
 def _others(found: Sequence[tuple[str, str]]) -> str:
@@ -112,7 +113,9 @@ def _review_prompt(
     own = {file.path for file in skill.files if file.path.startswith(_METHOD_FOLDERS)} if case.files else ()
     if given := next((file.path for file in case.files if file.path in own), None):
         yield "input-from-skill", quoted(given)
-    brings_material = case.files or case.setup or case.history or "```" in prompt
+    if case.setup and _SENTENCE.fullmatch(case.setup[:_READ_OF_A_PROMPT].strip()):
+        yield "setup-is-prose", quoted(case.setup)
+    brings_material = case.files or case.setup or case.world or case.history or "```" in prompt
     if not brings_material and (found := _ABSENT_MATERIAL.search(prompt)):
         yield "prompt-lacks-files", quoted(found[0])
 

@@ -11,6 +11,7 @@ from msgspec import Struct
 from skilleval.preflight.mentions import Mention, Whose, find_mentions
 from skilleval.preflight.outline import Line
 from skilleval.project.errors import Finding
+from skilleval.project.files import File
 from skilleval.skills.folder import is_eval_file
 from skilleval.skills.skill import Skill
 
@@ -24,12 +25,17 @@ class Tooling(Struct, frozen=True):
     findings: tuple[Finding, ...]
 
 
-def check_tooling(skill: Skill, lines: Sequence[Line], folder: Path | None = None) -> Tooling:
-    """With the skill's folder, a script of the repository around it is known to be no phantom."""
+def check_tooling(
+    skill: Skill, lines: Sequence[Line], folder: Path | None = None, around: Sequence[File] = ()
+) -> Tooling:
+    """With the skill's folder, a script of the repository around it is known to be no phantom.
+
+    `around` is what a run gets of its plugin or bundle.
+    """
     by_name: dict[str, list[Mention]] = defaultdict(list)
     for mention in find_mentions(lines, skill.name):
         by_name[posixpath.basename(mention.path)].append(mention)
-    files = {posixpath.basename(file.path): file.path for file in skill.files}
+    files = {posixpath.basename(file.path): file.path for file in (*around, *skill.files)}
     missing = {name: claim for name in by_name if name not in files and (claim := _claim(by_name[name]))}
     # A skill that gives the full address of one script often leaves it out for the next in that folder.
     kept_elsewhere = {

@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections.abc import Iterator
 from typing import Any
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ MAX_SKILL_BYTES = 2 * MEGABYTE
 _OPENING = re.compile(r"(?P<before>\s*+(?><!--.*?-->\s*+)*+)---[ \t]*\n", re.DOTALL)
 _CLOSING = re.compile(r"^(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.MULTILINE)
 _KEY = re.compile(r"^([\w-]+)[ \t]*:(?!//)", re.MULTILINE)
+_COMMENT = re.compile(r"(?:\A|\S)[ \t]++(#.*)")
 _BLOCK_INDICATOR = re.compile(r"\A[|>][-+0-9]*[ \t]*\n")
 # As far down as `metadata.<vendor>.requires.env`, so that a slip nearby cannot hide a credential.
 _RECOVERY_DEPTH = 4
@@ -51,7 +53,22 @@ def read_frontmatter(text: str, file_name: str) -> Frontmatter:
         if not isinstance(fields.get(key, ""), str):
             written = _entries(block).get(key, "")
             fields[key] = "" if fields[key] is None else _as_written(written)
+    findings += _cut_values(block, fields, file_name, first_line)
     return Frontmatter(text[: closing.end()], fields, tuple(findings))
+
+
+def _cut_values(block: str, fields: dict[str, Any], file_name: str, first_line: int) -> Iterator[Finding]:
+    """Outside quotes, ` #` starts a comment, for us as for every agent."""
+    entries = _entries(block) if "#" in block else {}
+    for key in ("description", "when_to_use"):
+        written, value = entries.get(key, ""), fields.get(key)
+        comment = _COMMENT.search(written)
+        is_plain = not written.lstrip().startswith(("'", '"', "|", ">"))
+        if comment and is_plain and comment[1].strip() not in str(value):
+            lost = comment[1].strip()
+            message = f'" #" starts a YAML comment, so the {key} loses "{lost[:60]}"; put all of it in quotes'
+            line = first_line + 1 + block.count("\n", 0, block.index(written) + comment.start())
+            yield Finding("warning", "description-cut", message, file_name, line)
 
 
 def _parse_mapping(block: str, file_name: str) -> dict[str, Any]:

@@ -24,12 +24,16 @@ def input_files(written: Any, files: SuiteFiles | None, place: Place) -> tuple[F
     return _gather(written, files, place, is_secret=False)
 
 
-def case_inputs(written: Any, files: SuiteFiles | None, place: Place) -> tuple[tuple[File, ...], tuple[File, ...]]:
+def case_inputs(
+    written: Any, files: SuiteFiles | None, place: Place
+) -> tuple[tuple[File, ...], tuple[File, ...]]:
     """Those that may also be copied under their bare names, and folders of code, which such copies break."""
     found = input_files(written, files, place)
     folders = (f"{staged_path(path)}/" for path, content in _entries(written, place) if content is None)
     code = tuple(
-        folder for folder in folders if any(file.path.startswith(folder) and _CODE.search(file.path) for file in found)
+        folder
+        for folder in folders
+        if any(file.path.startswith(folder) and _CODE.search(file.path) for file in found)
     )
     return (
         tuple(file for file in found if not file.path.startswith(code)),

@@ -23,8 +23,14 @@ def plugin_files(files: SuiteFiles) -> tuple[File, ...]:
     root = _plugin_around(files) if named and not skill.members else None
     if root is None:
         return ()
-    tops = [name for name in named if not files.folder.is_relative_to(root / name) and not is_eval_file(f"{name}/")]
-    found = [file for top in sorted({*tops, *_CODE_FOLDERS} if tops else ()) for file in _below(files, root, top)]
+    tops = [
+        name
+        for name in named
+        if not files.folder.is_relative_to(root / name) and not is_eval_file(f"{name}/")
+    ]
+    found = [
+        file for top in sorted({*tops, *_CODE_FOLDERS} if tops else ()) for file in _below(files, root, top)
+    ]
     return tuple(file for file in found if not is_shaped_like_a_suite(file))
 
 

@@ -129,7 +129,9 @@ class SuiteFiles:
 
     def hides(self, path: Path) -> bool:
         """Whether it belongs to a suite, and so to no skill."""
-        return path in self.suites or path in self.secrets or not self.hidden.isdisjoint((path, *path.parents))
+        return (
+            path in self.suites or path in self.secrets or not self.hidden.isdisjoint((path, *path.parents))
+        )
 
     def note_use(self, target: Path) -> None:
         self.used.add(target)

@@ -3,9 +3,9 @@ from importlib.resources import files
 
 import pytest
 from jsonschema import Draft202012Validator
+from skilleval.suites.check_types import CHECK_TYPES
 
 from skilleval.project.errors import UserError
-from skilleval.suites.check_types import CHECK_TYPES
 from skilleval.suites.reader import parse_suite
 from skilleval.suites.suite import Assertion, Case, TriggerQuery, Turn
 
@@ -37,7 +37,7 @@ def texts(case):
         *([{key: "Do it", "assertions": ["Is done"]}] for key in ("question", "input", "query", "task")),
         [{"id": 1, "prompt": "Do it", "expectations": [{"id": "a", "text": "Is done"}]}],
         [{"prompt": "Do it", "expected_behavior": "Is done"}],
-        [{"prompt": "Do it", "assertions": [{"description": "Is done"}], "tags": ["smoke"]}],
+        [{"prompt": "Do it", "assertions": [{"description": "Is done"}]}],
         [{"prompt": "Do it", "expected_output": {"assertions": ["Is done"]}}],
         [{**CASE, "expectations": ["Is done"]}],
     ],
@@ -196,13 +196,28 @@ def test_such_a_key_is_never_an_error_and_never_passed_over_in_silence():
     assert rules(parse([{**CASE, "must_contain": ["Oslo"]}])) == ["unknown-key"]
 
 
+@pytest.mark.parametrize("setup", ["git init", "Xvfb :1 &", "Rscript seed.R", "./Seed it", "准备.sh"])
+def test_setup_runs_whatever_its_first_letter(setup):
+    suite = parse([{**CASE, "setup": setup}])
+    assert (suite.cases[0].setup, rules(suite)) == (setup, [])
+
+
 @pytest.mark.parametrize(
-    ("setup", "is_run"),
+    ("key", "value", "level", "words"),
     [
-        *((command, True) for command in ("git init", "TZ=UTC make", "Rscript seed.R", "./Seed it")),
-        *((scene, False) for scene in ("A repository with two modules.", "Project with a log", "一个空仓库")),
+        ("env", {"A": "1"}, "warning", "environment.variables"),
+        ("timeout", 30, "warning", "limits.seconds"),
+        ("tools", ["bash"], "warning", "mocks.tools"),
+        ("runs", 3, "warning", '"repeats"'),
+        ("workspase", "evals/repo", "warning", 'did you mean "workspace"?'),
+        ("environment", "production", "warning", "write it as an object"),
+        ("environment", {"pyhton": ["a"]}, "warning", 'did you mean "python"?'),
+        ("tags", ["smoke"], "info", "is for readers"),
     ],
 )
-def test_a_scene_under_setup_is_not_run_as_a_command(setup, is_run):
-    suite = parse([{**CASE, "setup": setup}])
-    assert (suite.cases[0].setup, rules(suite)) == ((setup, []) if is_run else (None, ["setup-ignored"]))
+def test_a_key_that_is_not_read_gets_a_finding_in_a_case_and_at_the_top(key, value, level, words):
+    for data in ([{**CASE, key: value}], {"evals": [CASE], key: value}):
+        suite = parse(data)
+        [finding] = suite.findings
+        assert (len(suite.cases), finding.level) == (1, level)
+        assert key in finding.message and words in finding.message

@@ -11,6 +11,8 @@ from msgspec import Struct
 from skilleval.project.errors import UserError
 from skilleval.skills.sources.download import download
 
+GENERATED_CARD = "skill-card.md"
+"""ClawHub adds and rewrites this inside a published version, so it is no part of the skill."""
 # The client reads the same two variables.
 _REGISTRY = ("CLAWHUB_REGISTRY", "https://clawhub.ai")
 _GITHUB_DOWNLOADS = ("CLAWHUB_GITHUB_CODELOAD_BASE_URL", "https://codeload.github.com")

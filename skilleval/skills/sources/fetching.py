@@ -17,7 +17,7 @@ from skilleval.project.paths import Project
 from skilleval.project.terminal import warn
 from skilleval.skills.folder import check_limits
 from skilleval.skills.sources.archive import ZipTree
-from skilleval.skills.sources.clawhub import find_release
+from skilleval.skills.sources.clawhub import GENERATED_CARD, find_release
 from skilleval.skills.sources.download import download
 from skilleval.skills.sources.git import fetch_commit, list_commit
 from skilleval.skills.sources.lock import LOCK_FILE, Pin, copy_folder
@@ -101,7 +101,10 @@ def _keep(project: Project, request: _Request, opened: _Opened) -> Pin | str:
     source = request.source
     try:
         files = skill_files(opened.tree, source.subdir or opened.subdir, request.slug)
-        digest = digest_value([(file.path, file.digest) for file in files])
+        # A pin from before this file was left out still holds for as long as the file is unchanged.
+        if source.kind == "clawhub" and not (request.pin and request.pin.digest == _digest(files)):
+            files = tuple(file for file in files if file.path.lower() != GENERATED_CARD)
+        digest = _digest(files)
         if request.pin and request.pin.digest != digest:
             raise UserError(
                 f'it changed after it was pinned; to accept that, delete "{request.slug}" from {LOCK_FILE}'
@@ -110,6 +113,10 @@ def _keep(project: Project, request: _Request, opened: _Opened) -> Pin | str:
     except (UserError, OSError) as error:
         return _problem(project, source, error)
     return Pin(source.shown, source.key, opened.revision, digest)
+
+
+def _digest(files: tuple[File, ...]) -> str:
+    return digest_value([(file.path, file.digest) for file in files])
 
 
 def _write_copy(folder: Path, files: tuple[File, ...]) -> None:

@@ -29,6 +29,16 @@ def test_the_latest_version_is_pinned(project, site):
     assert (entry.source, contents(entry.folder)) == ("clawhub:notes@2.0.0", {"SKILL.md": "2.0.0"})
 
 
+def test_a_pin_holds_when_clawhub_adds_or_rewrites_its_card(project, site):
+    publish(site, "1")
+    register(project, NOTES)
+    for card in ("added", "rewritten"):
+        site.pages["/api/v1/download?slug=notes&version=1"] = zipped({"SKILL.md": "1", "skill-card.md": card})
+        shutil.rmtree(project.store)
+        [entry] = list_skills(project)
+        assert (entry.problem, contents(entry.folder)) == (None, {"SKILL.md": "1"})
+
+
 def test_a_skill_kept_on_github(project, site):
     commit = "a" * 40
     site.pages[LISTING] = {"latestVersion": None}
@@ -45,6 +55,8 @@ def test_a_skill_kept_on_github(project, site):
     ("pages", "cause"),
     [
         ({}, "HTTP 404"),
+        ({LISTING: [(409, {"message": "Two owners.", "matches": [{"ref": "@ann/notes"}]})]}, "@ann/notes"),
+        ({LISTING: [(409, b"Ambiguous slug.\x1b")]}, "HTTP 409 Conflict: Ambiguous slug."),
         ({LISTING: b"<html>"}, "not ClawHub's"),
         ({LISTING: [(429, b"")] * 3}, "HTTP 429"),
         ({LISTING: {"latestVersion": {"version": "1"}, "moderation": {"isMalwareBlocked": True}}}, "malware"),
