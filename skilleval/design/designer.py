@@ -7,6 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
+from skilleval.checks.catalog import describe_checks
+from skilleval.design.case_faults import fault_of
 from skilleval.knowledge.pages import FOR_DESIGN, read_guidance
 from skilleval.models.asking import ask
 from skilleval.preflight.report import Preflight
@@ -28,6 +30,12 @@ class Design(Struct, omit_defaults=True):
 
     evals: Annotated[tuple[dict[str, Any], ...], Meta(min_length=1)]
     common_assertions: Any = None
+    environment: Any = None
+    limits: Any = None
+    mocks: Any = None
+    replies: Any = None
+    setup: Any = None
+    user: Any = None
     trigger_queries: Any = None
     queries: Any = None
     triggers: Any = None
@@ -66,12 +74,12 @@ def design(
     problem = None
     for attempt in range(_TRIES):
         values = msgspec.structs.asdict(commission)
-        prompt = render_prompt(__package__, "design.md.j2", problem=problem, **values)
+        prompt = render_prompt(__package__, "design.md.j2", problem=problem, checks=describe_checks(), **values)
         reply = ask(scheduler, model, prompt, Design, attempt=attempt)
         if isinstance(reply, Failure):
             return reply
         try:
-            suite = _read_whole(reply)
+            suite = _read_whole(reply, is_last=attempt == _TRIES - 1)
         except UserError as error:
             problem = str(error)
         else:
@@ -79,10 +87,16 @@ def design(
     return Failure("unreadable", f"{model.name} designed no usable cases in {_TRIES} tries: {problem}")
 
 
-def _read_whole(reply: Design) -> Suite:
+def _read_whole(reply: Design, is_last: bool) -> Suite:
     suite = parse_suite(msgspec.json.decode(msgspec.json.encode(reply)), "the suite")
     if suite.skipped:
         raise UserError(f'case "{suite.skipped[0].id}": {suite.skipped[0].reason}')
     if not suite.cases:
         raise UserError("it has trigger queries only, and no case with assertions")
+    for case in suite.cases:
+        if fault := fault_of(case):
+            raise UserError(f'case "{case.id}": {fault}')
+    # A key that is not read may have been what a case depends on, so it is worth another try.
+    if not is_last and (unread := [each for each in suite.findings if each.rule == "unknown-key"]):
+        raise UserError(unread[0].message)
     return suite

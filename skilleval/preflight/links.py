@@ -3,19 +3,15 @@
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
-from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+from skilleval.documents.markdown import markdown_parser
 from skilleval.preflight.outline import Line, quoted
 from skilleval.project.errors import Finding
 from skilleval.skills.folder import SKILL_FILE, is_eval_file
 from skilleval.skills.skill import Skill
 from skilleval.suites.companions import linked_folders
-
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
 
 _MAY_BE_LOCAL = re.compile(r"\]\((?!https?:|#)")
 _PLAIN_TARGET = re.compile(r"\]\(([^)]*)")
@@ -87,17 +83,10 @@ def _targets(line: Line, present: set[str]) -> Iterator[str]:
     if _MAY_BE_LOCAL.search(text) and any(
         t.removeprefix("./") not in present for t in _PLAIN_TARGET.findall(text)
     ):
-        for token in _parser().parseInline(text)[0].children or ():
+        for token in markdown_parser().parseInline(text)[0].children or ():
             if target := token.attrs.get("href") or token.attrs.get("src"):
                 yield str(target)
     if "`" in text and "/" in text:
         for cited in _RESOURCE.finditer(text):
             if _TOLD_TO_READ.search(text[: cited.start()].lower()):
                 yield cited[1]
-
-
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt(options_update={"maxNesting": 3})

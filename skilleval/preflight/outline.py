@@ -1,16 +1,16 @@
 """A skill's body as numbered lines, each known to be prose or code."""
 
 import re
-from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from skilleval.documents.markdown import parse_blocks
 from skilleval.skills.skill import Skill
 from skilleval.suites.values import excerpt
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd"})
 # Both are beyond any real skill, and keep a stranger's from making the rules crawl.
@@ -36,53 +36,39 @@ class Line(Struct, frozen=True):
 
 def outline(skill: Skill) -> list[Line]:
     """Every line that is neither blank nor a fence."""
-    body = "\n".join(line[:_LONGEST_LINE] for line in skill.body[:_LONGEST_BODY].split("\n"))
-    written, first = body.split("\n"), skill.header.count("\n") + 1
+    written = [line[:_LONGEST_LINE].rstrip() for line in skill.body[:_LONGEST_BODY].split("\n")]
+    fences, levels, listed = _blocks("\n".join(written))
+    first = skill.header.count("\n") + 1
     lines: list[Line] = []
     heading = paragraph = previous = ""
-    level = items = 0
-    for token in _block_parser().parse(body):
-        start, end = token.map or (0, 0)
-        items += token.nesting if token.tag == "li" else 0
-        level = int(token.tag[1]) if token.type == "heading_open" else level
-        if token.type == "fence":
-            language = re.split(r"[\s{,:]", token.info.strip().lower())[0]
-            code = enumerate(map(str.rstrip, token.content.split("\n")), first + start + 1)
-            lines += [
-                Line(at, text, text.lower(), heading, previous, first + start, language)
-                for at, text in code
-                if text
-            ]
-        elif token.type == "inline" and level:
-            heading, paragraph, previous = token.content.lower(), "", token.content.lower()
-            lines.append(
-                Line(
-                    first + start,
-                    written[start].strip(),
-                    written[start].lower(),
-                    heading,
-                    heading_level=level,
-                )
-            )
-            level = 0
-        elif token.type in ("inline", "code_block"):
-            prose = enumerate(map(str.rstrip, written[start:end]), first + start)
-            lines += [
-                Line(at, text, text.lower(), heading, paragraph if items else "")
-                for at, text in prose
-                if text
-            ]
-            previous = lines[-1].lowered if lines else ""
-            paragraph = paragraph if items else previous
+    fence_end = 0
+    for index, text in enumerate(written):
+        if index < fence_end:
+            continue
+        number, lowered = first + index, text.lower()
+        if fence := fences.get(index):
+            language = re.split(r"[\s{,:]", fence.info.strip().lower())[0]
+            code = [(at, row) for at, row in enumerate(fence.content.split("\n"), number + 1) if row]
+            lines += [Line(at, row, row.lower(), heading, previous, number, language) for at, row in code]
+            fence_end = fence.map[1] if fence.map else 0
+        elif index in levels:
+            heading = previous = lowered.strip("# ")
+            paragraph = ""
+            lines.append(Line(number, text.lstrip(), lowered, heading, heading_level=levels[index]))
+        elif text:
+            lines.append(Line(number, text, lowered, heading, paragraph if index in listed else ""))
+            paragraph, previous = paragraph if index in listed else lowered, lowered
     return lines
 
 
-@cache
-def _block_parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    # Skills wrap whole sections in tags, and a link's definition is a line to check like any other.
-    return MarkdownIt(options_update={"html": False}).disable(["inline", "reference", "text_join"])
+def _blocks(body: str) -> tuple[dict[int, "Token"], dict[int, int], set[int]]:
+    """By the line on which each starts: code fences, headings' levels, and list items."""
+    tokens = [(token.map[0], token) for token in parse_blocks(body) if token.map]
+    return (
+        {line: token for line, token in tokens if token.type == "fence"},
+        {line: int(token.tag[1]) for line, token in tokens if token.type == "heading_open"},
+        {line for line, token in tokens if token.type == "list_item_open"},
+    )
 
 
 def quoted(text: str) -> str:

@@ -9,8 +9,8 @@ from skilleval.project.files import File
 from skilleval.skills.discovery import is_skill_file
 from skilleval.skills.folder import is_eval_file, list_files
 from skilleval.skills.skill import Skill
-from skilleval.suites.suite import Rule, Suite
-from skilleval.suites.words import comparable
+from skilleval.suites.suite import TextRule, Suite
+from skilleval.checks.words import comparable
 
 _FEWEST_FOR_T1 = 2
 
@@ -28,7 +28,7 @@ def check_rule_cases(skill: Skill, suite: Suite, tier: str | None, folder: Path 
         yield Finding("error", "rule-case", message)
 
 
-def _failure(rule: Rule, skill: Skill, folder: Path | None) -> str | None:
+def _failure(rule: TextRule, skill: Skill, folder: Path | None) -> str | None:
     path = posixpath.normpath(rule.path)
     if rule.kind == "file_exists":
         return None if _exists(path, skill, folder) else f'"{rule.path}" is not in the skill'

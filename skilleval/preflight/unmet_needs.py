@@ -82,8 +82,8 @@ def _programs(skill: Skill, needs: Sequence[Dependency]) -> Iterator[_Need]:
 
 def program_cure(name: str) -> str:
     return (
-        "which this machine does not have on its PATH; install it, or add "
-        f'"mocks": {{"commands": {{"{name}": "evals/mocks/{name}"}}}} or "environment": {{"image": …}} to the suite'
+        'which this machine does not have on its PATH; install it, or add "environment": {"image": …} '
+        f'or "mocks": {{"commands": {{"{name}": "evals/mocks/{name}"}}}} to the suite'
     )
 
 

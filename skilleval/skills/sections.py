@@ -3,18 +3,11 @@
 from collections.abc import Collection
 from itertools import pairwise
 
-from markdown_it import MarkdownIt
 from msgspec import Struct
 from msgspec.structs import replace
 
+from skilleval.documents.markdown import Heading, headings
 from skilleval.skills.skill import Skill
-
-
-class Heading(Struct, frozen=True):
-    level: int
-    text: str
-    line: int
-    """From 0."""
 
 
 class Section(Struct, frozen=True):
@@ -26,11 +19,7 @@ class Section(Struct, frozen=True):
 
 
 def headings_of(text: str) -> list[Heading]:
-    return [
-        Heading(int(token.tag[1:]), following.content, token.map[0])
-        for token, following in pairwise(MarkdownIt().parse(text))
-        if token.type == "heading_open" and token.level == 0 and token.map
-    ]
+    return [heading for heading in headings(text) if not heading.is_nested]
 
 
 def sections_of(body: str) -> list[Section]:
@@ -41,7 +30,7 @@ def sections_of(body: str) -> list[Section]:
     below_title = headings[1:] if titled else headings
     level = min((heading.level for heading in below_title), default=0)
     starts = [("(opening)", headings[0].line + 1 if titled else 0)]
-    starts += [(heading.text, heading.line) for heading in below_title if heading.level == level]
+    starts += [(heading.written, heading.line) for heading in below_title if heading.level == level]
     sections = [
         Section(name, start, end, "".join(lines[start:end]))
         for (name, start), (_, end) in pairwise([*starts, ("", len(lines))])

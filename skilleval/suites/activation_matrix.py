@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from skilleval.documents.markdown import parse_blocks
 from skilleval.suites.place import Place
 from skilleval.suites.suite import Suite, TriggerQuery
 from skilleval.suites.suite_files import SuiteFiles
@@ -50,10 +51,8 @@ def read_matrix(text: str, shown_as: str) -> Suite:
 
 
 def _tables(text: str, place: Place) -> Iterator[list[_Row]]:
-    from markdown_it import MarkdownIt
-
     rows: list[_Row] = []
-    for token in MarkdownIt("commonmark").enable("table").disable("inline").parse(text):
+    for token in parse_blocks(text):
         line = token.map[0] + 1 if token.map else 0
         if token.type == "tr_open":
             rows.append((line, []))

@@ -5,6 +5,7 @@ import posixpath
 import tempfile
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from itertools import compress
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -108,11 +109,13 @@ class _Checkout:
         self.restore(
             [*members, *suites, *(suite.parent for suite in suites), *self._parts_of(entry.suite_files)]
         )
+        existed = [suite.is_file() for suite in suites]
         old = replace(
             entry,
             folder=self._top / path,
             members=tuple(filter(_is_skill, members)),
-            suite_files=tuple(filter(Path.is_file, suites)),
+            suite_files=tuple(compress(suites, existed)),
+            shares=tuple(compress(entry.shares, existed)),
             repository=self.place_of(entry.repository) if entry.repository else None,
         )
         return old if old.members or _is_skill(old.folder) else None

@@ -40,9 +40,9 @@ _LIKELY_RESULT = re.compile(
 _MOST_NAMED = 5
 
 
-def read_own_files(files: SuiteFiles, paths: Sequence[str], assigned: Sequence[Path], strict: bool) -> Suite:
+def read_own_files(files: SuiteFiles, paths: Sequence[str], strict: bool) -> Suite:
     """With `strict`, a mistake in what is plainly our own suite raises UserError. Others are findings."""
-    root = files.folder
+    root, assigned = files.folder, [path.resolve() for path in files.entry.suite_files]
     paths = [path for path in _without_inner_skills(files, paths) if root / path not in files.suites]
     shipped = {file.path for file in files.skill.files}
     paths = [path for path in paths if path in shipped or not _TOOL_OUTPUT.search(path)]
@@ -60,8 +60,9 @@ def read_own_files(files: SuiteFiles, paths: Sequence[str], assigned: Sequence[P
     # Only now is it known which of the other files are inputs, whatever their shape.
     for start, suite_format in foreign.items():
         is_input = start in files.used and start not in files.suites
-        is_material = start.is_relative_to(root) and _MATERIAL.match(files.shown(start))
-        if not (is_input or is_material) and _is_ours(files, start):
+        # What lies in a bundle's folder may be the suite of one of its members.
+        is_anothers = files.skill.members or _MATERIAL.match(files.shown(start)) or not _is_ours(files, start)
+        if start in assigned or not (is_input or is_anothers):
             parts.append(read_foreign(files, start, suite_format))
     for path in own:
         if _may_be_suite(path) and root / path not in files.used and _is_ours(files, root / path):
@@ -106,7 +107,7 @@ def _foreign_suites(
     files: SuiteFiles, inside: Sequence[Path], assigned: Sequence[Path]
 ) -> dict[Path, SuiteFormat]:
     """By the file at which each starts. A file that is a part of another suite starts none."""
-    candidates = dict.fromkeys([*inside, *(path.resolve() for path in assigned)])
+    candidates = dict.fromkeys([*inside, *assigned])
     found = {path: suite_format for path in candidates if (suite_format := format_of(path))}
     owners: dict[Path, set[Path]] = defaultdict(set)
     for path, suite_format in found.items():

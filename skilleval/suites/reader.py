@@ -80,7 +80,7 @@ def _read_suites(entry: SkillEntry, files: SuiteFiles, paths: list[str]) -> Suit
     files.leave_the_project()
     uses_own_cases = not (entry.designed_cases or given.written_cases)
     outside = set(files.looked_outside)
-    own = read_own_files(files, paths, entry.suite_files, strict=uses_own_cases)
+    own = read_own_files(files, paths, strict=uses_own_cases)
     if not uses_own_cases:
         own, files.looked_outside = _without_cases(own, given), outside
     # An author's own queries stand beside a model's, but give way to those of the project's owner.

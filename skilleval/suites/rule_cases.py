@@ -5,7 +5,7 @@ from typing import Any
 from skilleval.project.errors import did_you_mean
 from skilleval.skills.folder import SKILL_FILE
 from skilleval.suites.place import Place
-from skilleval.suites.suite import Rule, RuleCase
+from skilleval.suites.suite import TextRule, RuleCase
 from skilleval.suites.values import as_keyword, as_list, as_text, excerpt
 
 _NEEDED_FIELD = {
@@ -28,7 +28,7 @@ def read_rule_case(written: dict[str, Any], case_id: str, place: Place) -> RuleC
     return RuleCase(case_id, place.file, tuple(_read_rule(rule, place) for rule in as_list(written["rules"])))
 
 
-def _read_rule(written: Any, place: Place) -> Rule:
+def _read_rule(written: Any, place: Place) -> TextRule:
     if not isinstance(written, dict):
         raise place.error(f'a rule is an object with a "kind", not {excerpt(written)}')
     kind = as_keyword(written.get("kind"))
@@ -37,4 +37,4 @@ def _read_rule(written: Any, place: Place) -> Rule:
     if not as_list(written.get(_NEEDED_FIELD[kind])):
         raise place.error(f'the rule "{kind}" needs "{_NEEDED_FIELD[kind]}"')
     terms = tuple(map(as_text, as_list(written.get("terms"))))
-    return Rule(kind, as_text(written.get("path")) or SKILL_FILE, terms)
+    return TextRule(kind, as_text(written.get("path")) or SKILL_FILE, terms)

@@ -15,6 +15,7 @@ Split = Literal["train", "held_out"]
 class Assertion(Struct, frozen=True, omit_defaults=True):
     text: str
     """Its label, unique in its case. For a judged assertion, the very sentence that the judge is asked."""
+    # Stored digests hold `kind` and `params` even at their defaults, and a factory's value is never omitted.
     kind: str = field(default_factory=lambda: "prose")
     """`prose`, `rubric` or a typed check's canonical name."""
     params: dict[str, Any] = field(default_factory=dict)
@@ -111,7 +112,7 @@ class TriggerQuery(Struct, frozen=True):
     """What a person filled in under Actual Trigger. Such a query is scored with no model."""
 
 
-class Rule(Struct, frozen=True):
+class TextRule(Struct, frozen=True):
     kind: str
     path: str = "SKILL.md"
     terms: tuple[str, ...] = ()
@@ -122,7 +123,7 @@ class RuleCase(Struct, frozen=True):
 
     id: str
     file: str
-    rules: tuple[Rule, ...]
+    rules: tuple[TextRule, ...]
 
 
 class Suite(Struct, frozen=True):

@@ -47,6 +47,7 @@ class SuiteFiles:
         known_secrets: Collection[Path] = (),
         folder_of: Callable[[str], Path | None] | None = None,
     ) -> None:
+        self.entry = entry
         self.skill = skill
         self.folder = entry.folder.resolve()
         self.project = Project(project.root.resolve()) if project else None

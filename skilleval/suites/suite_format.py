@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable
 from fnmatch import translate
 from functools import cache
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -40,6 +39,8 @@ def foreign_formats() -> tuple[SuiteFormat, ...]:
     """Those of installed packages, then those of other tools that come with skilleval."""
     from importlib.metadata import entry_points
 
+    from skilleval.suites.formats.tools import FORMATS
+
     added = []
     for point in sorted(entry_points(group=ENTRY_POINTS), key=lambda point: point.name):
         try:
@@ -49,10 +50,7 @@ def foreign_formats() -> tuple[SuiteFormat, ...]:
                 f'the suite format "{point.name}" ({point.value}) does not load: {error}'
             ) from error
         added.append(loaded() if isinstance(loaded, type) else loaded)
-    try:
-        return (*added, *import_module("skilleval.suites.formats").FORMATS)
-    except ModuleNotFoundError:
-        return tuple(added)
+    return (*added, *FORMATS)
 
 
 def format_of(path: Path, formats: Iterable[SuiteFormat] | None = None) -> SuiteFormat | None:

@@ -158,7 +158,7 @@ def _environment(written: dict[str, Any], files: SuiteFiles | None, place: Place
         python=_packages(written.get("python"), "python"),
         npm=_packages(written.get("npm"), "npm"),
         image=image,
-        dockerfile=_dockerfile(dockerfile, files) if dockerfile else None,
+        dockerfile=_dockerfile(written["dockerfile"], files) if dockerfile else None,
         workdir=workdir,
         variables=variables_of(written.get("variables")),
     )

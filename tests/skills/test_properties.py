@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from skilleval.skills.reader import parse_skill
 from skilleval.suites.activation_matrix import read_matrix
-from skilleval.suites.expressions import METRICS, Expression, parse_expression
+from skilleval.checks.passes_when import METRICS, Condition, parse_expression
 from skilleval.suites.suite import TriggerQuery
 
 HEADER = "| ID | Prompt | Should Trigger | Actual Trigger |\n|---|---|---|---|\n"
@@ -105,7 +105,7 @@ def test_no_row_of_a_table_is_lost_in_silence(rows):
 )
 def test_a_comparison_is_read_back(metric, operator, number, space):
     text = space.join(["", metric, operator, str(number), ""])
-    assert parse_expression(text) == Expression(metric, operator, number)
+    assert parse_expression(text) == Condition(metric, operator, number)
 
 
 @seeded

@@ -3,7 +3,7 @@ from importlib.resources import files
 
 import pytest
 from jsonschema import Draft202012Validator
-from skilleval.suites.check_types import CHECK_TYPES
+from skilleval.checks.catalog import BUILT_IN, fields_of
 
 from skilleval.project.errors import UserError
 from skilleval.suites.reader import parse_suite
@@ -85,14 +85,12 @@ def test_our_own_format_is_read_whole_and_fits_its_schema():
 
 
 def test_the_schema_knows_every_check_and_what_it_needs():
-    assert set(SCHEMA["$defs"]["check"]["properties"]["type"]["enum"]) == {
-        "rubric",
-        "prose",
-        *(row.kind for row in CHECK_TYPES),
-    }
-    for row in CHECK_TYPES:
-        bare = {"evals": [{"prompt": "Do it", "assertions": [{"type": row.kind}]}]}
-        assert Draft202012Validator(SCHEMA).is_valid(bare) == (not row.required)
+    types = SCHEMA["$defs"]["check"]["properties"]["type"]
+    assert set(types["examples"]) == {"rubric", "prose", *(check.kind for check in BUILT_IN)}
+    for check in BUILT_IN:
+        bare = {"evals": [{"prompt": "Do it", "assertions": [{"type": check.kind}]}]}
+        needs_more = any(field.required for field in fields_of(check))
+        assert Draft202012Validator(SCHEMA).is_valid(bare) != needs_more
 
 
 def test_with_no_assertions_the_expected_output_is_judged_and_not_counted():

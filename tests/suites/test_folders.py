@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
 from skilleval.suites.reader import read_suite
-from skilleval.suites.suite import Rule, Suite, TriggerQuery
+from skilleval.suites.suite import TextRule, Suite, TriggerQuery
 from tests.support.folders import write_skill, write_tree
 
 CASE = {"prompt": "Do it", "assertions": ["Is done"]}
@@ -87,8 +87,8 @@ def test_trigger_sets_rule_cases_and_a_matrix_join_up(tmp_path):
         TriggerQuery("Fix a typo", False),
     )
     assert suite.rule_cases[0].rules == (
-        Rule("file_exists", "references/a.md"),
-        Rule("description_excludes_all", terms=("weather", "no")),
+        TextRule("file_exists", "references/a.md"),
+        TextRule("description_excludes_all", terms=("weather", "no")),
     )
     assert (suite.written_cases, suite.written_assertions) == (0, 0)
     assert [finding.line for finding in suite.findings if finding.rule == "trigger-unreadable"] == [5, 7]

@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Sequence
 
 from skilleval.project.errors import UserError
-from skilleval.skills.sources.tree import Member, contained_path
+from skilleval.skills.sources.tree import ListedFile, contained_path
 
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError)
 # Only these two can be unpacked a bounded amount at a time.
@@ -28,10 +28,10 @@ class ZipTree:
             member for member in members if member.path and not member.path.startswith("__MACOSX/")
         ]
 
-    def read(self, members: Sequence[Member]) -> list[bytes]:
+    def read(self, members: Sequence[ListedFile]) -> list[bytes]:
         return [self._read(member) for member in members]
 
-    def _read(self, member: Member) -> bytes:
+    def _read(self, member: ListedFile) -> bytes:
         try:
             with self._archive.open(member.handle) as stream:
                 return stream.read(member.size)
@@ -39,9 +39,9 @@ class ZipTree:
             raise UserError(f'"{member.path}" is damaged in the archive; pack it again') from error
 
 
-def _member(info: zipfile.ZipInfo) -> Member:
+def _member(info: zipfile.ZipInfo) -> ListedFile:
     path = contained_path(info.filename)
     if info.flag_bits & _ENCRYPTED or info.compress_type not in _BOUNDED_METHODS:
         raise UserError(f'"{path}" is encrypted or not deflated; pack the archive again with plain zip')
     mode = info.external_attr >> 16
-    return Member(path, info.file_size, info.filename, bool(mode & 0o100), stat.S_ISLNK(mode))
+    return ListedFile(path, info.file_size, info.filename, bool(mode & 0o100), stat.S_ISLNK(mode))

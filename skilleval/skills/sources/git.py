@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skilleval.project.errors import UserError
-from skilleval.skills.sources.tree import Member, contained_path
+from skilleval.skills.sources.tree import ListedFile, contained_path
 
 _TIMEOUT_SECONDS = 300
 # Set while a git hook runs, and they would point every command at the hook's repository.
@@ -51,9 +51,9 @@ def find_commit(folder: Path, ref: str) -> str | None:
 
 class GitTree(Struct, frozen=True):
     repository: Path
-    members: tuple[Member, ...]
+    members: tuple[ListedFile, ...]
 
-    def read(self, members: Sequence[Member]) -> list[bytes]:
+    def read(self, members: Sequence[ListedFile]) -> list[bytes]:
         if not members:
             return []
         handles = "".join(f"{member.handle}\n" for member in members)
@@ -76,7 +76,7 @@ def list_commit(repository: Path, commit: str, paths: Sequence[str] = ()) -> Git
         if kind == "blob":
             mode = int(octal_mode, 8)
             members.append(
-                Member(contained_path(path), int(size), handle, bool(mode & 0o100), stat.S_ISLNK(mode))
+                ListedFile(contained_path(path), int(size), handle, bool(mode & 0o100), stat.S_ISLNK(mode))
             )
     return GitTree(repository, tuple(members))
 

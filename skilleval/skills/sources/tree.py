@@ -18,7 +18,7 @@ _LONGEST_LINK_CHAIN = 8
 _LONGEST_LINK = 4096
 
 
-class Member(Struct, frozen=True):
+class ListedFile(Struct, frozen=True):
     """A file or a link that is listed but not yet read."""
 
     path: str
@@ -31,9 +31,9 @@ class Member(Struct, frozen=True):
 
 class Tree(Protocol):
     @property
-    def members(self) -> Sequence[Member]: ...
+    def members(self) -> Sequence[ListedFile]: ...
 
-    def read(self, members: Sequence[Member]) -> list[bytes]:
+    def read(self, members: Sequence[ListedFile]) -> list[bytes]:
         """The contents, in order, each no longer than its listed size. A link's is its target."""
 
 
@@ -80,12 +80,12 @@ def _choices(folders: set[str]) -> str:
     return f'; set "subdir" to one of {listed}' if folders else ""
 
 
-def members_under(tree: Tree, folder: str) -> list[Member]:
+def members_under(tree: Tree, folder: str) -> list[ListedFile]:
     prefix = f"{folder}/" if folder else ""
     return [member for member in tree.members if member.path.startswith(prefix)]
 
 
-def read_members(tree: Tree, members: Sequence[Member], folder: str) -> tuple[File, ...]:
+def read_members(tree: Tree, members: Sequence[ListedFile], folder: str) -> tuple[File, ...]:
     """Regular files, by their path from `folder`. A link to one of them is a copy; any other is dropped."""
     # A .git folder could hold settings that make git run a program when someone looks at the copy.
     listed = {member.path: member for member in members if ".git" not in member.path.lower().split("/")}
@@ -106,7 +106,7 @@ def read_members(tree: Tree, members: Sequence[Member], folder: str) -> tuple[Fi
     )
 
 
-def _follow(path: str, listed: dict[str, Member], targets: dict[str, str]) -> Member | None:
+def _follow(path: str, listed: dict[str, ListedFile], targets: dict[str, str]) -> ListedFile | None:
     target = path
     for _ in range(_LONGEST_LINK_CHAIN):
         target = targets.get(target, target)
