@@ -74,7 +74,9 @@ def design(
     problem = None
     for attempt in range(_TRIES):
         values = msgspec.structs.asdict(commission)
-        prompt = render_prompt(__package__, "design.md.j2", problem=problem, checks=describe_checks(), **values)
+        prompt = render_prompt(
+            __package__, "design.md.j2", problem=problem, checks=describe_checks(), **values
+        )
         reply = ask(scheduler, model, prompt, Design, attempt=attempt)
         if isinstance(reply, Failure):
             return reply

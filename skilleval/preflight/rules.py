@@ -4,13 +4,13 @@ import posixpath
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from skilleval.checks.words import comparable
 from skilleval.project.errors import Finding
 from skilleval.project.files import File
 from skilleval.skills.discovery import is_skill_file
 from skilleval.skills.folder import is_eval_file, list_files
 from skilleval.skills.skill import Skill
-from skilleval.suites.suite import TextRule, Suite
-from skilleval.checks.words import comparable
+from skilleval.suites.suite import Suite, TextRule
 
 _FEWEST_FOR_T1 = 2
 

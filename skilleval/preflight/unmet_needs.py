@@ -59,8 +59,8 @@ def _libraries(skill: Skill, cases: Sequence[Case], lines: Sequence[Line]) -> It
         given = {package_name(name) for case in cases for name in getattr(case.world.environment, key)}
         if lacking := [name for name in used if name not in given]:
             message = (
-                f"the skill uses {', '.join(lacking[:_MOST_NAMED])}, which no case installs, and a run has no "
-                f'network; add "environment": {{"{key}": {_listed(lacking)}}} to the suite'
+                f"the skill uses {', '.join(lacking[:_MOST_NAMED])}, which no case installs; runs have no "
+                f'network, so add "environment": {{"{key}": {_listed(lacking)}}} to the suite'
             )
             yield "needs-library", message, None
 

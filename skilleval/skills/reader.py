@@ -37,7 +37,9 @@ def read_skill(folder: Path, paths: Sequence[str] | None = None) -> Skill:
 def read_bundle(entry: SkillEntry, paths: Sequence[str]) -> Skill:
     """Several skills as one. Only a plugin and a Harbor task have files beside its members."""
     members = tuple(_member(entry.folder, folder) for folder in sorted(entry.members))
-    has_files = bool(entry.group) or any(path.startswith(f"{posixpath.dirname(_PLUGIN_FILE)}/") for path in paths)
+    has_files = bool(entry.group) or any(
+        path.startswith(f"{posixpath.dirname(_PLUGIN_FILE)}/") for path in paths
+    )
     manifest = read_document(entry.folder / _PLUGIN_FILE, _PLUGIN_FILE) if _PLUGIN_FILE in paths else {}
     if not isinstance(manifest, dict):
         raise UserError(f'{_PLUGIN_FILE}: must be an object with a "name"')

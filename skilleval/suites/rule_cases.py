@@ -5,7 +5,7 @@ from typing import Any
 from skilleval.project.errors import did_you_mean
 from skilleval.skills.folder import SKILL_FILE
 from skilleval.suites.place import Place
-from skilleval.suites.suite import TextRule, RuleCase
+from skilleval.suites.suite import RuleCase, TextRule
 from skilleval.suites.values import as_keyword, as_list, as_text, excerpt
 
 _NEEDED_FIELD = {

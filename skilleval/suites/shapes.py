@@ -60,7 +60,8 @@ def without_suite_shapes(skill: Skill) -> Skill:
 
 def _asks_and_grades(keys: list[str]) -> bool:
     names = {as_keyword(key.strip('" ')) for key in keys}
-    return bool(names & _ASKING) and any(map(_GRADING.fullmatch, names))
+    is_trigger_set = any(name.startswith("should_not_trigger") for name in names)
+    return is_trigger_set or (bool(names & _ASKING) and any(map(_GRADING.fullmatch, names)))
 
 
 def _key_sets(text: str, ending: str) -> Iterator[list[str]]:

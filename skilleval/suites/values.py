@@ -5,10 +5,10 @@ import re
 from collections.abc import Collection, Iterable
 from typing import Any
 
+from skilleval.checks.words import count_words
 from skilleval.project.errors import did_you_mean
 from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.suite import Split
-from skilleval.checks.words import count_words
 
 _YES = ("true", "yes", "y", "1", "trigger", "triggered", "should_trigger", "positive", "activate")
 _NO = (

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
+from skilleval.project.files import File
 from skilleval.suites.assertions import default_label
 from skilleval.suites.suite import Assertion, Case, Suite, Turn
 from skilleval.suites.world import World
-from skilleval.project.files import File
 
 
 def suite_document(suite: Suite) -> dict[str, Any]:
@@ -44,7 +44,9 @@ def _world(world: World) -> dict[str, Any]:
         for tool in world.mocks.tools
     ]
     servers = {
-        server.name: _filled({"command": list(server.command), "files": _inline(server.files), "variables": server.variables})
+        server.name: _filled(
+            {"command": list(server.command), "files": _inline(server.files), "variables": server.variables}
+        )
         for server in world.mcp_servers
     }
     return {
@@ -63,7 +65,9 @@ def _world(world: World) -> dict[str, Any]:
         "companions": [companion.skill.name for companion in world.companions if not companion.linked_at],
         "turns": list(world.turns),
         "user": world.user,
-        "mocks": _filled({"commands": {file.path: file.text for file in world.mocks.commands}, "tools": tools}),
+        "mocks": _filled(
+            {"commands": {file.path: file.text for file in world.mocks.commands}, "tools": tools}
+        ),
         "mcp_servers": servers,
     }
 
@@ -74,7 +78,9 @@ def _inline(files: Sequence[File]) -> list[dict[str, str]]:
 
 def _turn(turn: Turn) -> dict[str, Any]:
     calls = [{"id": call.id, "name": call.name, "arguments": call.arguments} for call in turn.tool_calls]
-    return _filled({"role": turn.role, "content": turn.content, "tool_calls": calls, "tool_call_id": turn.tool_call_id})
+    return _filled(
+        {"role": turn.role, "content": turn.content, "tool_calls": calls, "tool_call_id": turn.tool_call_id}
+    )
 
 
 def _assertion(assertion: Assertion) -> str | dict[str, Any]:

@@ -3,6 +3,7 @@
 import pytest
 from jsonschema import Draft202012Validator
 
+from skilleval.checks.catalog import describe_checks
 from skilleval.suites.reader import parse_suite
 from skilleval.suites.writing import suite_document
 from tests.suites.test_dialects import SCHEMA
@@ -10,6 +11,7 @@ from tests.support.project import MODEL, RULE, make_cases, obedient
 
 DESIGNER = "openai/designer"
 QUERIES = [{"query": "Name a fruit", "should_trigger": True}, {"query": "Peel one", "should_trigger": False}]
+ASKED = {"prompt": "Why?", "assertions": ["Says why"]}
 DESIGN = {"evals": make_cases("fruit"), "trigger_queries": QUERIES}
 
 
@@ -62,12 +64,31 @@ def test_a_reply_in_another_dialect_is_saved_in_the_schemas_and_chooses_no_model
         ({"prompt": "Why?", "assertions": [{"type": "contians", "value": "a"}]}, 'did you mean "contains"'),
         ({"prompt": "Why?", "assertions": ["Says why"], "files": ["dodo.py"]}, "has no content"),
         ({"prompt": "Why?", "should_trigger": True}, "trigger queries only"),
+        ({**ASKED, "files": [{"path": "budget.xlsx", "content": "a,b"}]}, '"budget.xlsx" would hold plain'),
+        ({**ASKED, "setup": "echo a,b > budget.xlsx"}, '"budget.xlsx" would hold plain'),
+        ({**ASKED, "packages": ["openpyxl"]}, '"packages" is not read'),
     ],
 )
 def test_the_model_is_told_what_was_wrong(project, case, told):
     designing(project, {"evals": [case]}, DESIGN)
     assert [told in request.text for request in project.build("design:fruit")] == [False, True]
     assert project.json("evals/fruit.json")["evals"] == DESIGN["evals"]
+
+
+def test_a_design_may_have_packages_a_user_mocks_and_real_documents(project):
+    case = {
+        **ASKED,
+        "id": "1",
+        "setup": "python3 -c \"import openpyxl; openpyxl.Workbook().save('budget.xlsx')\"",
+        "user": "You keep the books.",
+        "mocks": {"commands": {"gh": "#!/bin/sh\necho\n"}, "tools": [{"name": "file", "returns": "ok"}]},
+    }
+    environment = {"environment": {"python": ["openpyxl"]}}
+    designing(project, {"evals": [case], **environment})
+    project.add_skill("fruit", "```python\nimport openpyxl\n```", cases=[])
+    [request] = project.build("design:fruit")
+    assert "the skill uses openpyxl" in request.text and describe_checks() in request.text
+    assert project.json("evals/fruit.json")["evals"] == [case | environment]
 
 
 def test_a_design_that_fails_writes_nothing_and_stops_no_other_skill(project):

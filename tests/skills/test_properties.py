@@ -5,9 +5,9 @@ import yaml
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
 
+from skilleval.checks.passes_when import METRICS, Condition, parse_expression
 from skilleval.skills.reader import parse_skill
 from skilleval.suites.activation_matrix import read_matrix
-from skilleval.checks.passes_when import METRICS, Condition, parse_expression
 from skilleval.suites.suite import TriggerQuery
 
 HEADER = "| ID | Prompt | Should Trigger | Actual Trigger |\n|---|---|---|---|\n"

@@ -3,8 +3,8 @@ from importlib.resources import files
 
 import pytest
 from jsonschema import Draft202012Validator
-from skilleval.checks.catalog import BUILT_IN, fields_of
 
+from skilleval.checks.catalog import BUILT_IN, fields_of
 from skilleval.project.errors import UserError
 from skilleval.suites.reader import parse_suite
 from skilleval.suites.suite import Assertion, Case, TriggerQuery, Turn

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
 from skilleval.suites.reader import read_suite
-from skilleval.suites.suite import TextRule, Suite, TriggerQuery
+from skilleval.suites.suite import Suite, TextRule, TriggerQuery
 from tests.support.folders import write_skill, write_tree
 
 CASE = {"prompt": "Do it", "assertions": ["Is done"]}
