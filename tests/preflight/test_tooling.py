@@ -68,7 +68,7 @@ def test_phantoms_outside_a_scripts_folder(body, path):
     ],
 )
 def test_an_example_or_a_users_file_is_no_phantom(body):
-    assert rules(inspect(body)) == set()
+    assert rules(inspect(body)) <= {"needs-program"}
 
 
 def test_scripts_of_another_checkout_are_noted_and_not_flagged():

@@ -43,7 +43,10 @@ def needs(report):
 def test_a_need_is_named_and_the_lines_given_meet_it(tmp_path, body, files, rule, named):
     [need] = needs(lint(tmp_path, body, files, {}))
     assert (need.rule, need.level, named in need.message) == (f"needs-{rule}", "warning", True)
-    key = re.search(r'"(\w+)": (?!\{"image")', need.message[need.message.index(" add ") :].replace('"image": …', '"image"'))
+    key = re.search(
+        r'"(\w+)": (?!\{"image")',
+        need.message[need.message.index(" add ") :].replace('"image": …', '"image"'),
+    )
     value, _ = json.JSONDecoder().raw_decode(key.string, key.end())
     assert needs(lint(tmp_path, body, files, {key[1]: value})) == []
 
@@ -106,9 +109,16 @@ def test_each_member_of_a_bundle_is_checked_under_its_own_path(tmp_path):
     files = {
         ".claude-plugin/plugin.json": {"name": "kit"},
         "scripts/a.py": "",
-        "skills/a/SKILL.md": skill_text("Run `${CLAUDE_PLUGIN_ROOT}/scripts/a.py`; see [b](../b/SKILL.md).", "a"),
+        "skills/a/SKILL.md": skill_text(
+            "Run `${CLAUDE_PLUGIN_ROOT}/scripts/a.py`; see [b](../b/SKILL.md).", "a"
+        ),
         "skills/b/SKILL.md": skill_text("", "b"),
     }
-    entry = SkillEntry("kit", write_tree(tmp_path, files), "", members=(tmp_path / "skills/a", tmp_path / "skills/b"))
+    entry = SkillEntry(
+        "kit", write_tree(tmp_path, files), "", members=(tmp_path / "skills/a", tmp_path / "skills/b")
+    )
     report = run_preflight("", *read_entry(entry), folder=tmp_path)
-    assert [(each.rule, each.file) for each in report.findings] == [("empty-body", "skills/b/SKILL.md"), ("no-cases", "")]
+    assert [(each.rule, each.file) for each in report.findings] == [
+        ("empty-body", "skills/b/SKILL.md"),
+        ("no-cases", ""),
+    ]

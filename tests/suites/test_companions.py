@@ -66,7 +66,9 @@ def repository(word):
     cases = [{**CASE, "companions": ["review"], "mocks": {"commands": {"gh": "evals/mocks/gh"}}}]
     return {
         **MANIFEST,
-        "skills/notes/SKILL.md": skill_text("See ../plans/SKILL.md, ${CLAUDE_PLUGIN_ROOT}/scripts/a.py", "notes"),
+        "skills/notes/SKILL.md": skill_text(
+            "See ../plans/SKILL.md, ${CLAUDE_PLUGIN_ROOT}/scripts/a.py", "notes"
+        ),
         "skills/plans/SKILL.md": skill_text(name="plans"),
         "skills/plans/guide.md": word,
         "vendor/review/SKILL.md": word,
@@ -91,9 +93,16 @@ def test_all_that_lies_around_a_skill_is_read_as_it_was_at_a_ref(tmp_path):
 
 
 def test_a_bundle_has_its_members_and_the_plugins_files_but_no_suite(tmp_path):
-    members = (write_skill(tmp_path / "skills", {"tests/cases.json": [CASE]}), write_plans(tmp_path / "skills"))
+    members = (
+        write_skill(tmp_path / "skills", {"tests/cases.json": [CASE]}),
+        write_plans(tmp_path / "skills"),
+    )
     own = {"evals/evals.json": [CASE], "skills/plans/evals/evals.json": [CASE] * 2, "scripts/a.py": ""}
     write_tree(tmp_path, MANIFEST | own)
     bundle, suite = read_entry(SkillEntry("kit", tmp_path, ".", members=members))
-    assert (bundle.name, [skill.name for skill in bundle.skills], len(suite.cases)) == ("kit", ["notes", "plans"], 1)
+    assert (bundle.name, [skill.name for skill in bundle.skills], len(suite.cases)) == (
+        "kit",
+        ["notes", "plans"],
+        1,
+    )
     assert paths(bundle.tree) == [*MANIFEST, "scripts/a.py", "skills/notes/SKILL.md", "skills/plans/SKILL.md"]

@@ -171,9 +171,17 @@ def test_a_solution_that_is_no_script_is_a_finding_and_the_case_runs(tmp_path):
 @pytest.mark.parametrize(
     "answered",
     [
-        [{"role": "assistant", "tool_calls": [{"id": "a", "name": "bash", "arguments": {"n": 1}, "result": "ok"}]}],
         [
-            {"role": "assistant", "tool_calls": [{"id": "a", "function": {"name": "bash", "arguments": '{"n": 1}'}}]},
+            {
+                "role": "assistant",
+                "tool_calls": [{"id": "a", "name": "bash", "arguments": {"n": 1}, "result": "ok"}],
+            }
+        ],
+        [
+            {
+                "role": "assistant",
+                "tool_calls": [{"id": "a", "function": {"name": "bash", "arguments": '{"n": 1}'}}],
+            },
             {"role": "tool", "content": "ok"},
         ],
     ],
@@ -190,13 +198,21 @@ def test_a_world_is_written_as_it_is_read():
     case = {
         "prompt": "Do it",
         "workspace": script,
-        "environment": {"python": ["a"], "npm": ["@b/c@1"], "dockerfile": "FROM a\n", "variables": {"A": "1"}},
+        "environment": {
+            "python": ["a"],
+            "npm": ["@b/c@1"],
+            "dockerfile": "FROM a\n",
+            "variables": {"A": "1"},
+        },
         "limits": {"turns": 3, "seconds": 9},
         "turns": ["More"],
         "user": "You are busy.",
         "mocks": {
             "commands": {"gh": "#!/bin/sh\necho"},
-            "tools": [{"name": "a", "returns": ""}, {"name": "b", "command": "python3 a.py", "files": script}],
+            "tools": [
+                {"name": "a", "returns": ""},
+                {"name": "b", "command": "python3 a.py", "files": script},
+            ],
         },
         "mcp_servers": {"c": {"command": ["python3", "a.py"], "files": script}},
         "solution": "#!/bin/sh\ntrue",
