@@ -18,6 +18,7 @@ from skilleval.project.sandbox_settings import Grants
 from skilleval.skills.skill import Requirements, Skill
 from skilleval.suites.suite import Case
 
+_UNIX_SHELLS = SHELL_LANGUAGES - {"powershell", "pwsh", "cmd"}
 _KEY_ENDINGS = ("_KEY", "_TOKEN", "_SECRET", "_PASSWORD")
 _KEY = re.compile(
     r"\b(?!YOUR_|MY_|EXAMPLE_)[A-Z][A-Z0-9_]{0,60}_(?:(?:API|ACCESS|SECRET)_KEY|TOKEN|SECRET|PASSWORD)\b"
@@ -145,7 +146,7 @@ def _commands(lines: Sequence[Line]) -> Iterator[str]:
     unreadable_block = None
     continued = False
     for line in lines:
-        if line.language not in SHELL_LANGUAGES or line.block == unreadable_block:
+        if line.language not in _UNIX_SHELLS or line.block == unreadable_block:
             continue
         text = line.text.strip()
         is_output = line.language == "console" and not text.startswith("$ ")

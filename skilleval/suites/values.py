@@ -3,10 +3,10 @@
 import json
 import re
 from collections.abc import Collection, Iterable
+from difflib import get_close_matches
 from typing import Any
 
 from skilleval.checks.words import count_words
-from skilleval.project.errors import did_you_mean
 from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.suite import Split
 
@@ -32,20 +32,10 @@ _HOMES = {
     "mcpServers": "mcp_servers",
 }
 # Keys that describe a case to its readers, and would change no run and no verdict.
-_LABELS = frozenset(
-    {"description", "title", "summary", "notes", "note", "comment", "comments", "rationale", "reason", "why"}
-    | {
-        "tags",
-        "category",
-        "type",
-        "kind",
-        "difficulty",
-        "priority",
-        "version",
-        "author",
-        "source",
-        "metadata",
-    }
+_LABELS = (
+    *("description", "title", "summary", "notes", "note", "comment", "comments", "rationale", "reason"),
+    *("why", "tags", "category", "type", "kind", "difficulty", "priority", "version", "author", "source"),
+    *("metadata", "schema"),
 )
 
 
@@ -88,9 +78,9 @@ def excerpt(value: Any) -> str:
 
 
 def suggestion(word: str, choices: Iterable[str]) -> str:
-    """`did_you_mean`, but empty where no choice is near."""
-    tail = did_you_mean(word[:100], choices)
-    return tail if tail.endswith("?") else ""
+    """The tail of a message about a word that is a slip away from a choice, and else nothing."""
+    nearest = get_close_matches(word[:100], sorted(choices), n=1, cutoff=0.8)
+    return f'; did you mean "{nearest[0]}"?' if nearest else ""
 
 
 def read_split(written: dict[str, Any], place: Place) -> Split | None:
