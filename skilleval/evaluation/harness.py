@@ -1,11 +1,12 @@
 """What an evaluation is run with, and what it returns."""
 
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 
 from skilleval.analysis.runs import RunResult
 from skilleval.execution.records import Environment, RunRecord
 from skilleval.project.model_settings import ModelSettings
-from skilleval.scheduling.jobs import Scheduler
+from skilleval.scheduling.jobs import Outcome, Scheduler, result_of
 from skilleval.skills.skill import Skill
 
 
@@ -29,5 +30,11 @@ class Arm:
 @dataclass(frozen=True)
 class GradedRun:
     result: RunResult
-    record: RunRecord | None
+    source: RunRecord | Future[Outcome] | None
     """None where `result.error` says why."""
+
+    @property
+    def record(self) -> RunRecord | None:
+        """Read anew each time, so that a list of runs holds no run's files."""
+        found = result_of(self.source, RunRecord) if isinstance(self.source, Future) else self.source
+        return found if isinstance(found, RunRecord) else None

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from skilleval.execution.sandbox.snapshots import Snapshot
 from skilleval.models.chat import Message, Usage
 from skilleval.project.files import File, digest_value
 from skilleval.project.model_settings import ModelSettings
@@ -142,6 +143,8 @@ class RunRecord(Struct, frozen=True):
     """The names of all that it was offered, where its case added to the executor's own."""
     granted_digest: str = ""
     """A digest of the files that the sandbox was granted, as they were."""
+    container: Snapshot | None = None
+    """What the run changed in its case's own container."""
 
     @property
     def timeline(self) -> list[Step | Message]:
@@ -167,7 +170,8 @@ class RunRecord(Struct, frozen=True):
     def output_hash(self) -> str:
         """Equal for runs with the same answer, files and trace. Verdicts and people's labels hang on it."""
         files = sorted((file.path, file.digest) for file in self.files)
-        return digest_value([self.answer, files, self.timeline if self.user_messages else self.steps])
+        trace = self.timeline if self.user_messages else self.steps
+        return digest_value([self.answer, files, trace, *([self.container.digest] if self.container else [])])
 
 
 class Executor(Protocol):

@@ -46,7 +46,7 @@ class BuiltInAgent:
         seen: dict[str, Any] = {"skill": located_body(skill) if skill else None}
         if spec.tools:
             seen["skill_files"] = fingerprints(skill.files) if skill else None
-            seen |= {"replies": spec.replies, "limits": environment.limits}
+            seen |= {"replies": spec.replies, "limits": environment.limits.in_key}
         if "bash" in spec.tools:
             seen |= {"setup": spec.setup, **surroundings(environment)}
         return seen
