@@ -1,9 +1,8 @@
-"""kill -9 at random moments. The end must equal a clean build's, with no stored result bought again.
+"""Stops at random moments in runs of many turns. None may cost more than the calls in flight, or a score.
 
 python -m benchmarks.kills [KILLS]
 """
 
-import json
 import random
 import signal
 import subprocess
@@ -14,8 +13,9 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.harness import DOIT, CountingServer, build, clean_environment, make_registry, report
+from tests.support.long_runs import in_turns
 
-SKILLS, CASES = 4, 3
+SKILLS, CASES, TURNS, IN_FLIGHT = 2, 2, 15, 4
 
 
 def scores(project) -> dict:
@@ -24,10 +24,16 @@ def scores(project) -> dict:
     }
 
 
-def stored_calls(project) -> int:
-    """Each case has one prose assertion, so each call leaves exactly one entry."""
-    entries = (project.root / "workspaces/.store").glob("??/*.json")
-    return sum("checksum" in json.loads(path.read_bytes()) for path in entries)
+def make_project(root: Path, server):
+    project = make_registry(root, server, SKILLS, CASES, prose=True, concurrency=IN_FLIGHT)
+    server.script = in_turns(TURNS)
+    return project
+
+
+def outputs(project) -> dict:
+    """A resumed run must end with the files of one that was never stopped."""
+    files = (project.root / "workspaces").glob("*/iteration-1/**/outputs/*")
+    return {path.relative_to(project.root): path.read_bytes() for path in files}
 
 
 def interrupt(project, server, delay: float, sent: signal.Signals, after_first_call: bool) -> float | None:
@@ -50,15 +56,13 @@ def interrupt(project, server, delay: float, sent: signal.Signals, after_first_c
 
 
 def main(kills: int, scratch: Path, server: CountingServer) -> None:
-    clean = make_registry(scratch / "clean", server, SKILLS, CASES, prose=True, concurrency=4)
+    clean = make_project(scratch / "clean", server)
     whole = build(clean).seconds
     calls, calling = len(server.arrivals), time.perf_counter() - server.arrivals[0]
-    dice, exits, outcomes = random.Random(1), [], Counter()
+    dice, exits, repaid, outcomes = random.Random(1), [], [], Counter()
     signals = [signal.SIGKILL] * kills + [signal.SIGTERM, signal.SIGINT] * 3
     while signals:
-        project = make_registry(
-            scratch / f"try-{outcomes.total()}", server, SKILLS, CASES, prose=True, concurrency=4
-        )
+        project = make_project(scratch / f"try-{outcomes.total()}", server)
         # Start-up is most of so small a build, so most moments are drawn from after the first call.
         late = dice.random() < 0.8
         seconds = interrupt(project, server, dice.uniform(0, calling if late else whole), signals[-1], late)
@@ -67,12 +71,12 @@ def main(kills: int, scratch: Path, server: CountingServer) -> None:
             continue
         if signals.pop() != signal.SIGKILL:
             exits.append(seconds)
-        missing = calls - stored_calls(project)
-        server.arrivals.clear()
         build(project)
-        sound = len(server.arrivals) == missing and scores(project) == scores(clean)
+        repaid.append(len(server.arrivals) - calls)
+        is_equal = scores(project) == scores(clean) and outputs(project) == outputs(clean)
+        sound = is_equal and 0 <= repaid[-1] <= IN_FLIGHT
         outcomes["sound" if sound else "UNSOUND"] += 1
-    report(**outcomes, slowest_exit_seconds=max(exits))
+    report(**outcomes, calls=calls, most_calls_repaid=max(repaid), slowest_exit_seconds=max(exits))
     sys.exit(outcomes["UNSOUND"] > 0)
 
 

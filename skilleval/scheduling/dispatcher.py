@@ -136,7 +136,11 @@ class Dispatcher:
             outcomes = cannot_store(error)
         if isinstance(outcomes, Failure) and outcomes.kind == "disk":
             self._halt(outcomes)
-        self.on_finished(ticket.job, ticket.priority, ticket.cost_usd)
+        try:
+            self.on_finished(ticket.job, ticket.priority, ticket.cost_usd)
+        except Exception:
+            # Whoever waits for this result would wait for ever.
+            log.info("a finished %s could not be reported", ticket.job.kind, exc_info=True)
         self._deliver(ticket, outcomes)
         self._queue.finish(ticket)
         return True

@@ -6,8 +6,8 @@ import threading
 import pytest
 
 from tests.build.test_errors import scores, with_skills
-from tests.support.project import MODEL, ScriptedProject, obedient
-from tests.support.server import completion
+from tests.support.long_runs import in_turns
+from tests.support.project import MODEL, ScriptedProject, make_cases, obedient
 
 distributed = pytest.importorskip("distributed")
 
@@ -57,11 +57,12 @@ def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_build(
     assert scores(remote) == scores(project)
 
 
-def test_one_budget_holds_across_the_workers(cluster, project):
+def test_one_budget_holds_across_the_workers_and_a_stopped_run_goes_on(cluster, project):
     prices = {"input_usd_per_mtok": 0, "output_usd_per_mtok": 1000, "max_tokens": 100}
     project.configure(model_settings={MODEL: prices})
-    project.add_skill("alpha")
-    project.server.script = lambda request: completion("Ten cents' worth.", usage=(10, 100))
+    project.add_skill("alpha", cases=make_cases("alpha", 1))
+    project.server.script = in_turns(3, usage=(10, 100))
     finished = project.doit(cluster[0], "budget=0.55")
     assert (finished.code, len(project.server.take())) == (3, 5)
     assert "Spent $0.50" in finished.output
+    assert len(project.build(cluster[0], "budget=9")) == 4 * 3 - 5

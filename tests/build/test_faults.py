@@ -8,6 +8,7 @@ import threading
 import pytest
 
 from tests.conftest import MADE_UP_KEY
+from tests.support.long_runs import in_turns
 from tests.support.project import make_cases, obedient
 from tests.support.server import error
 
@@ -31,27 +32,29 @@ def assert_finishes_with_only_the_missing_calls(project):
 
 
 @pytest.mark.parametrize("sent", [signal.SIGKILL, signal.SIGTERM, signal.SIGINT], ids=lambda sent: sent.name)
-def test_a_signal_in_mid_build_loses_nothing_stored_and_waits_for_no_call(skills, sent):
-    skills.configure(concurrency=1)
-    stuck, over = threading.Event(), threading.Event()
+def test_a_signal_in_mid_build_loses_only_the_call_in_flight_and_does_not_wait_for_it(project, sent):
+    project.add_skill("alpha", cases=make_cases("alpha", 1))
+    project.configure(concurrency=1)
+    stuck, over, working = threading.Event(), threading.Event(), in_turns(4)
 
-    def hang_on_the_tenth(request):
-        if len(skills.server.requests) == 10:
+    def hang_on_the_eleventh(request):
+        if len(project.server.requests) == 11:
             stuck.set()
             over.wait(120)
-        return obedient(request)
+        return working(request)
 
-    skills.server.script = hang_on_the_tenth
+    project.server.script = hang_on_the_eleventh
     # A shell that runs the tests in the background would hand down an ignored SIGINT.
-    process = skills.spawn(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = project.spawn(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     assert stuck.wait(90)
     process.send_signal(sent)
     output, _ = process.communicate(timeout=30)
     over.set()
     assert process.returncode != 0
-    assert "Traceback" not in output
-    assert len(stored(skills)) == 9
-    assert_finishes_with_only_the_missing_calls(skills)
+    assert "Traceback" not in output and (sent == signal.SIGKILL or "Spent $0.0014" in output)
+    assert (len(stored(project)), len(project.build())) == (2, 4 * 4 - 10)
+    assert project.rows()["alpha"]["delta"] == 1
+    assert not list((project.root / "workspaces/.store").glob("unfinished/*"))
 
 
 def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
@@ -69,7 +72,7 @@ def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
         patch.setattr(entries, "write_file", fill_up)
         finished = skills.doit()
     assert finished.code != 0
-    assert "No space left on device" in finished.output
+    assert finished.output.count("room") == finished.output.count("No space left on device") == 1, finished.output
     assert len(skills.server.take()) == 6
     assert len(skills.build()) == 24 - 6
 
