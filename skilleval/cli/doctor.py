@@ -64,11 +64,9 @@ def run(arguments: Namespace) -> ExitCode:
         spent, unpriced = spent + calls.budget.spent_usd, unpriced + calls.budget.unpriced_calls
     say("This machine")
     problems += _show(_try_sandbox(settings))
-    found = counted(problems, 'problem') if problems else 'No problem'
+    found = counted(problems, "problem") if problems else "No problem"
     besides = f", besides {counted(unpriced, 'call')} of unknown price" if unpriced else ""
-    say(
-        f"{found} found. Spent {dollars(spent)}{besides}."
-    )
+    say(f"{found} found. Spent {dollars(spent)}{besides}.")
     return ExitCode.FAILED if problems else ExitCode.PASSED
 
 

@@ -5,6 +5,7 @@ import math
 import re
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any
 
@@ -106,7 +107,8 @@ class Fault:
         """The provider's message on one line, with no key in it."""
         text = _LITELLM_WORDS.sub("", str(self._error))
         if found := _PROVIDER_MESSAGE.search(self._sent) or _PROVIDER_MESSAGE.search(text):
-            text = found[1].replace("\\n", " ")
+            with suppress(ValueError):
+                text = json.loads(f'"{found[1]}"', strict=False)
         text = redact(text, [self._settings.api_key_env]).encode(errors="replace").decode()
         return " ".join(text.split())[:_LONGEST_MESSAGE]
 

@@ -72,7 +72,9 @@ def test_a_full_disk_stops_the_spending_with_one_message(skills, monkeypatch):
         patch.setattr(entries, "write_file", fill_up)
         finished = skills.doit()
     assert finished.code != 0
-    assert finished.output.count("room") == finished.output.count("No space left on device") == 1, finished.output
+    assert finished.output.count("room") == finished.output.count("No space left on device") == 1, (
+        finished.output
+    )
     assert len(skills.server.take()) == 6
     assert len(skills.build()) == 24 - 6
 

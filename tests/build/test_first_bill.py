@@ -1,5 +1,6 @@
 """Runs of many turns under budgets, rate limits and outages: nothing paid is lost, and no fault is scored."""
 
+import shutil
 import threading
 from collections import Counter
 
@@ -78,7 +79,9 @@ def test_waiting_as_told_is_no_failed_try(alpha):
 
 
 def test_replies_that_only_reason_are_errors_and_never_a_score(alpha):
-    prohibitions = [case | {"assertions": [{"type": "not_contains", "value": "sorry"}]} for case in make_cases("a")]
+    prohibitions = [
+        case | {"assertions": [{"type": "not_contains", "value": "sorry"}]} for case in make_cases("a")
+    ]
     alpha.add_skill("alpha", cases=prohibitions)
     alpha.server.script = lambda request: completion(None, finish="length")
     finished = alpha.doit()
@@ -108,6 +111,6 @@ def test_gc_removes_the_journal_of_a_run_that_is_no_longer_asked_for(alpha):
     alpha.doit("budget=0.1")
     assert "never finished" not in alpha.skilleval("gc").output
     alpha.configure(model_settings={MODEL: PRICED | {"temperature": 0.5}})
-    alpha.doit("clean")
+    shutil.rmtree(alpha.root / "workspaces/alpha")
     assert "never finished" in alpha.skilleval("gc", "--delete").output
     assert not list(alpha.root.glob("workspaces/.store/unfinished/*"))

@@ -94,7 +94,12 @@ def stepping(step, then_fail=None):
 
 @pytest.mark.parametrize(
     ("failures", "result"),
-    [(["outage"] * 3, "early"), (["rejected"], "early"), (["rejected"] * 2, "late"), (["unreadable"], "late")],
+    [
+        (["outage"] * 3, "early"),
+        (["rejected"], "early"),
+        (["rejected"] * 2, "late"),
+        (["unreadable"], "late"),
+    ],
 )
 def test_a_journal_is_kept_unless_it_leads_nowhere(build, failures, result):
     for failure in failures:

@@ -15,7 +15,9 @@ def in_turns(count, usage=(100, 20)):
         if not request.tools:
             return obedient(request)
         if (turn := turn_of(request)) < count:
-            return completion(None, [("write_file", {"path": f"{turn}.txt", "content": "Done."})], usage=usage)
+            return completion(
+                None, [("write_file", {"path": f"{turn}.txt", "content": "Done."})], usage=usage
+            )
         return completion(obedient(request), usage=usage)
 
     return script
