@@ -10,7 +10,7 @@ from skilleval.project.paths import RESULTS_FOLDER, Project, Workspace, enclosin
 from skilleval.project.terminal import say
 from skilleval.reports.formatting import sentence
 from skilleval.reports.inputs import load_report_inputs
-from skilleval.reports.review_server import ReviewServer
+from skilleval.reports.review.server import open_review
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -18,8 +18,10 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--project", type=Path, metavar="DIR", help=f"default: this project, or else {RESULTS_FOLDER}"
     )
-    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1 (default: any free one)")
-    parser.add_argument("--blind", action="store_true", help="start with the arms hidden")
+    parser.add_argument("--port", type=int, help="on 127.0.0.1 (default: the one it had last time, if free)")
+    parser.add_argument(
+        "--blind", action="store_true", help="ask Pass or Fail before showing verdict and arm"
+    )
     parser.add_argument("--open", action="store_true", help="open the page in the default browser")
 
 
@@ -33,15 +35,14 @@ def run(arguments: Namespace) -> ExitCode:
             f"{arguments.slug} has no outputs to review. {sentence(benchmark.cause or '')}".strip()
         )
     try:
-        server = ReviewServer(workspace, arguments.port)
+        server = open_review(workspace, arguments.port, arguments.blind)
     except (OSError, OverflowError) as error:
         raise UserError(f"--port {arguments.port}: {error}; choose another, or leave it out") from error
     with server, contextlib.suppress(KeyboardInterrupt):
-        address = server.url + ("?blind" if arguments.blind else "")
-        say(f"Reviewing {arguments.slug} at {address}")
+        say(f"Reviewing {arguments.slug} at {server.url}")
         say(f"Feedback is saved to {workspace.feedback(benchmark.provenance.iteration)}. Ctrl-C stops.")
         if arguments.open:
-            webbrowser.open(address)
+            webbrowser.open(server.url)
         server.serve_forever()
     return ExitCode.PASSED
 

@@ -22,6 +22,8 @@ class Label(Struct, frozen=True):
     assertion: str
     passed: bool
     case: str = ""
+    blind: bool = False
+    """Whether it was given before the verdict and the arm were shown."""
 
 
 class Comment(Struct, frozen=True):

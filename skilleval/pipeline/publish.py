@@ -17,7 +17,7 @@ from skilleval.reports.card import render_card
 from skilleval.reports.improvement import render_comparison_card
 from skilleval.reports.inputs import current_improvement, load_report_inputs
 from skilleval.reports.leaderboard import write_leaderboard
-from skilleval.reports.skill_page import render_report
+from skilleval.reports.skill_page import remove_report, write_report
 from skilleval.scheduling.jobs import Scheduler
 
 
@@ -29,9 +29,10 @@ def write_card(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
     show_improvement(session, indexed, scheduler)
     inputs = load_report_inputs(workspace, session.version)
     write_file(project.card(indexed.slug, session.version), render_card(inputs))
-    write_file(project.report(indexed.slug), render_report(inputs))
+    attachments = write_report(project.report(indexed.slug), inputs)
     watch = [workspace.comparison, workspace.calibration, workspace.ablation, workspace.improvement]
-    watch.append(workspace.explanation)
+    # One attachment stands for its folder, so that an unchanged build does not look at thousands.
+    watch += [workspace.explanation, *attachments[:1]]
     watch += map(workspace.feedback, workspace.iterations())
     if workspace.trigger.is_file():
         watch.append(workspace.trigger)
@@ -39,10 +40,10 @@ def write_card(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
     if inputs.improvement and workspace.improved.benchmark.is_file():
         write_file(card, render_comparison_card(inputs.improvement, session.version))
         improved = load_report_inputs(workspace.improved, session.version)
-        write_file(page, render_report(replace(improved, improvement=inputs.improvement)))
+        watch += write_report(page, replace(improved, improvement=inputs.improvement))[:1]
         watch += [card, page, workspace.improved.benchmark]
     else:
-        page.unlink(missing_ok=True)
+        remove_report(page)
     return Done(watch=watch)
 
 

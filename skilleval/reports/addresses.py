@@ -15,3 +15,7 @@ def report_path(row: Row) -> str:
 
 def badge_path(row: Row) -> str:
     return f"badges/{'improved/' if row.variant == 'improved' else ''}{row.slug}.svg"
+
+
+def attachment_folder(report: Path) -> Path:
+    return report.with_suffix(".files")

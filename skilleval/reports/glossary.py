@@ -1,7 +1,9 @@
 """Words for the names that records use."""
 
 from skilleval.analysis.benchmark import Row
-from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL
+from skilleval.analysis.ranking import has_rank
+from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, Expectation
+from skilleval.suites.suite import Assertion
 
 ARM_LABELS = {
     WITH_SKILL: "With skill",
@@ -19,6 +21,9 @@ FLAG_MEANINGS = {
     "library-as-skill": "It is mostly code, and gives few instructions.",
     "high-overhead": "It more than doubles tokens or time, for little or no gain.",
     "saves-tokens": "Runs with it use at least 20% fewer tokens (an input token counts a fifth).",
+    "cut-short": "A tenth or more of an arm's runs stopped at a limit, which may explain the result.",
+    "refused": "The model refused, or the provider filtered, a tenth or more of an arm's runs.",
+    "partial": "Only some of its cases were run.",
     "improvement-attempted": "A rewrite was tried, and none passed the held-out gate.",
 }
 
@@ -33,3 +38,13 @@ VERDICT_COLOURS = {
 
 def why_unranked(row: Row) -> str:
     return "too few cases" if row.status == "complete" else row.status
+
+
+def verdict_or_why_not(row: Row) -> str:
+    """What the leaderboard, the badge and the report all say."""
+    return row.verdict if row.verdict and has_rank(row) else why_unranked(row)
+
+
+def counts_toward_calibrate(verdict: Expectation) -> bool:
+    """Whether a label on it says anything of the judge."""
+    return verdict.passed is not None and Assertion(verdict.text, verdict.kind).judged

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import Row
+from skilleval.analysis.groups import GroupGain, overall_gains
 from skilleval.project.files import write_file
 from skilleval.project.paths import Project
 from skilleval.project.records import FORMAT, write_record
@@ -17,8 +18,8 @@ from skilleval.reports.formatting import points
 from skilleval.reports.glossary import VERDICT_COLOURS, why_unranked
 from skilleval.reports.leaderboard_page import render_leaderboard
 from skilleval.reports.rendering import render
+from skilleval.reports.skill_page import remove_report
 
-_PER_SKILL_FILES = ("skills/*.html", "improved/*.html", "badges/**/*.svg")
 _UNRANKED_COLOUR = "#5d646e"
 
 
@@ -26,6 +27,8 @@ class Leaderboard(Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     engine_version: str
     skills: tuple[Row, ...]
+    groups: tuple[GroupGain, ...] = ()
+    """One overall gain for each folder of tasks."""
 
 
 def write_leaderboard(project: Project, rows: Sequence[Row], version: str) -> list[Path]:
@@ -33,13 +36,16 @@ def write_leaderboard(project: Project, rows: Sequence[Row], version: str) -> li
     folder = project.leaderboard
     page, data, table = folder / "index.html", folder / "leaderboard.json", folder / "leaderboard.csv"
     current = {folder / path(row) for row in rows for path in (report_path, badge_path)}
-    for gone in {path for pattern in _PER_SKILL_FILES for path in folder.glob(pattern)} - current:
+    for gone in {*folder.glob("skills/*.html"), *folder.glob("improved/*.html")} - current:
+        remove_report(gone)
+    for gone in set(folder.glob("badges/**/*.svg")) - current:
         gone.unlink()
     for row in rows:
         write_file(folder / badge_path(row), _badge(row))
-    write_record(data, Leaderboard(engine_version=version, skills=tuple(rows)))
+    groups = tuple(overall_gains(rows))
+    write_record(data, Leaderboard(engine_version=version, skills=tuple(rows), groups=groups))
     write_file(table, _csv(rows))
-    write_file(page, render_leaderboard(rows, version))
+    write_file(page, render_leaderboard(rows, version, groups))
     return [page, data, table, *(folder / badge_path(row) for row in rows)]
 
 
@@ -59,7 +65,8 @@ def _csv(rows: Sequence[Row]) -> str:
     csv.writer(text).writerows(
         [csv_cell(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
     )
-    return text.getvalue()
+    # Without the byte order mark, Excel reads the file in the system's own encoding.
+    return f"\ufeff{text.getvalue()}"
 
 
 def _columns(row: Row, models: Sequence[str]) -> dict[str, object]:
@@ -78,4 +85,5 @@ def _columns(row: Row, models: Sequence[str]) -> dict[str, object]:
             for model in models
             for name, value in fields(row.models.get(model), "score delta evidence").items()
         },
+        **fields(row, "recommendation group"),
     }

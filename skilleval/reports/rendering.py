@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
+from importlib.resources import files
 from typing import TYPE_CHECKING
 
 from markupsafe import Markup
@@ -39,6 +40,7 @@ def _environment(markdown: bool) -> "Environment":
     )
     for escape in (escaping.markdown_text, escaping.markdown_cell, escaping.fenced):
         environment.filters[escape.__name__] = _as_markup(escape)
+    environment.filters["embedded_json"] = lambda value: Markup(escaping.embedded_json(value))
     environment.filters.update(formatting.FILTERS)
     return environment
 
@@ -46,6 +48,10 @@ def _environment(markdown: bool) -> "Environment":
 def render(template: str, /, **values: object) -> str:
     """Fill a file of `templates/`. One named `*.md.j2` is Markdown; any other is HTML or XML."""
     return _compiled(template).render(values)
+
+
+def template_text(name: str) -> str:
+    return (files("skilleval.reports") / "templates" / name).read_text(encoding="utf-8")
 
 
 def compile_ahead(*prefixes: str) -> None:

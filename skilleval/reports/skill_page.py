@@ -1,79 +1,134 @@
-"""The skill report: one self-contained page, from the verdict down to each run's output."""
+"""The skill report: one page, from the verdict down to each run's output."""
 
+import shutil
 from collections.abc import Iterable, Sequence
-from difflib import unified_diff
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from skilleval.analysis.benchmark import Interval
-from skilleval.analysis.improvement import FileChange
+from skilleval.analysis.benchmark import Benchmark, Fix, Interval
+from skilleval.analysis.runs import total_tokens
 from skilleval.evaluation.feedback import Comment, Feedback
-from skilleval.reports.addresses import report_path
+from skilleval.project.files import write_file
+from skilleval.reports.addresses import attachment_folder, report_path
 from skilleval.reports.axis import amount_axis, delta_axis
-from skilleval.reports.case_views import RunView, view_cases, view_runs
-from skilleval.reports.formatting import excerpt
-from skilleval.reports.glossary import ARM_LABELS
+from skilleval.reports.case_views import CaseView, RunView, each_run, run_anchor, view_cases, view_runs
+from skilleval.reports.glossary import ARM_LABELS, counts_toward_calibrate, verdict_or_why_not
 from skilleval.reports.inputs import ReportInputs
 from skilleval.reports.machine_summary import machine_summary
-from skilleval.reports.outputs import TEXT_BUDGET, fair_limit
+from skilleval.reports.outputs.attachments import Attachments, Maker
+from skilleval.reports.outputs.run_output import show_output
 from skilleval.reports.overview import common_values
-from skilleval.reports.page import render_page
+from skilleval.reports.page import Layout, render_page
+from skilleval.reports.what_changed import LONGEST_DIFF, diff_lines, what_changed
 
-_LONGEST_DIFF = 100_000
+_PUBLISHED = Layout("report", ("report", "outputs"), ("attachments", "report"))
+_IN_REVIEW = Layout(
+    "report",
+    (*_PUBLISHED.styles, "review"),
+    (*_PUBLISHED.scripts, "review_saving", "review_controls", "review_keys"),
+    calls_server=True,
+)
+_EVIDENCE_BUDGET = 1_500_000
 _OTHER_VARIANT = {"original": "improved", "improved": "original"}
 
 
-def render_report(inputs: ReportInputs, served: bool = False) -> str:
-    """A `served` report has the tools of `skilleval review`."""
-    benchmark = inputs.benchmark
-    runs = view_runs(benchmark, inputs.iteration_folder)
-    changes = inputs.improvement.changes if inputs.improvement else ()
-    reasons = [
-        text for run in runs for each in run.result.expectations for text in (each.evidence, each.quote)
-    ]
+def write_report(path: Path, inputs: ReportInputs) -> list[Path]:
+    """Write the page, with its attachments in a folder beside it. Returns the attachments."""
+    folder, attached = attachment_folder(path), set()
+
+    def keep(name: str, make: Maker) -> None:
+        attached.add(folder / name)
+        if not (folder / name).is_file():
+            write_file(folder / name, make())
+
+    write_file(path, render_report(inputs, Attachments(quote(folder.name), keep)))
+    for stale in set(folder.glob("*.js")) - attached:
+        stale.unlink()
+    if not attached:
+        shutil.rmtree(folder, ignore_errors=True)
+    return sorted(attached)
+
+
+def remove_report(path: Path) -> None:
+    path.unlink(missing_ok=True)
+    shutil.rmtree(attachment_folder(path), ignore_errors=True)
+
+
+def render_report(inputs: ReportInputs, attachments: Attachments | None = None, review: object = None) -> str:
+    """With `review`, which is handed to its script, the page has the tools of `skilleval review`.
+
+    With no `attachments`, the large parts are kept nowhere.
+    """
+    benchmark, attachments = inputs.benchmark, attachments or Attachments("", lambda name, make: None)
+    views = view_runs(benchmark, lambda run: show_output(inputs.iteration_folder, run, attachments))
+    cases, values = view_cases(benchmark, views), common_values(inputs)
+    edits = inputs.improvement.changes if inputs.improvement else ()
     return render_page(
-        "report",
+        _IN_REVIEW if review else _PUBLISHED,
         machine_summary(benchmark),
-        served=served,
-        **common_values(inputs),
-        **_grid_columns(runs),
-        **_feedback_values(inputs.feedback, runs),
-        runs=runs,
+        **values,
+        **_run_values(benchmark, views),
+        **_feedback_values(inputs.feedback, views),
+        review=review,
+        attachments=attachments,
+        cases=cases,
+        case_anchors={case.result.id: case.anchor for case in cases},
+        linked_fixes=_linked_fixes(benchmark, values["fixes"], cases, views),
+        changed=what_changed(inputs, cases, attachments),
+        verdict_word=verdict_or_why_not(benchmark),
+        counts_toward_calibrate=counts_toward_calibrate,
         other_report=quote(report_path(replace(benchmark, variant=_OTHER_VARIANT[benchmark.variant]))),
-        pair_anchors={(run.result.case, run.result.model, run.result.repeat): run.anchor for run in runs},
-        output_anchors={run.result.output_hash: run.anchor for run in runs},
-        evidence_limit=fair_limit(map(len, reasons), TEXT_BUDGET // 3),
-        runs_left_out=sum(run.model not in benchmark.models_skipped for run in benchmark.runs) - len(runs),
-        cases=view_cases(benchmark, runs),
         axis=delta_axis(filter(None, _intervals(inputs))),
-        token_axis=amount_axis(run.tokens or 0 for run in runs),
-        time_axis=amount_axis(run.result.seconds or 0 for run in runs),
-        diffs={change.path: _diff_lines(change, _LONGEST_DIFF // len(changes)) for change in changes},
+        diffs={e.path: diff_lines(e.before or "", e.after, LONGEST_DIFF // len(edits)) for e in edits},
     )
 
 
-def _grid_columns(runs: Sequence[RunView]) -> dict[str, list[str]]:
-    arms = {run.result.arm for run in runs}
+def _run_values(benchmark: Benchmark, views: Sequence[RunView]) -> dict[str, Any]:
+    runs = each_run(views)
+    arms = {run.arm for run, _ in runs}
     return {
-        "grid_models": sorted({run.result.model for run in runs}),
+        "runs": runs,
+        "runs_left_out": sum(run.model not in benchmark.models_skipped for run in benchmark.runs) - len(runs),
+        "grid_models": sorted({run.model for run, _ in runs}),
         "grid_arms": [arm for arm in ARM_LABELS if arm in arms],
+        "pair_anchors": {(run.case, run.model, run.repeat): view.anchor for run, view in runs},
+        "output_anchors": {view.result.output_hash: view.anchor for view in views if not view.same_as},
+        "evidence_limit": max(_EVIDENCE_BUDGET // (1 + sum(len(view.verdicts) for view in views)), 300),
+        "run_anchor": run_anchor,
+        "total_tokens": total_tokens,
+        "token_axis": amount_axis(total_tokens(run) or 0 for run, _ in runs),
+        "time_axis": amount_axis(run.seconds or 0 for run, _ in runs),
     }
 
 
-def _feedback_values(feedback: Feedback, runs: Sequence[RunView]) -> dict[str, Any]:
+def _linked_fixes(
+    benchmark: Benchmark, texts: Sequence[str], cases: Sequence[CaseView], views: Sequence[RunView]
+) -> list[tuple[Fix, str | None]]:
+    """Each with the anchor of the run that shows it, or else of its case."""
+    advice = {fix.text: fix for fix in benchmark.advice}
+    by_case: dict[str | None, str] = {case.result.id: case.anchor for case in cases}
+    by_folder: dict[str | None, str] = {
+        run.folder: view.anchor for run, view in each_run(views) if run.folder
+    }
+    fixes = [advice.get(text) or Fix(cause="skill", text=text) for text in texts]
+    return [(fix, by_folder.get(fix.run_folder) or by_case.get(fix.case)) for fix in fixes]
+
+
+def _feedback_values(feedback: Feedback, views: Sequence[RunView]) -> dict[str, Any]:
     comments = {comment.output_hash: comment for comment in feedback.comments}
     return {
         "comments": comments,
-        "labels": {(label.output_hash, label.assertion): label.passed for label in feedback.labels},
-        "missing_assertions": _missing_assertions(comments, runs),
+        "labels": {(label.output_hash, label.assertion): label for label in feedback.labels},
+        "missing_assertions": _missing_assertions(comments, views),
     }
 
 
-def _missing_assertions(comments: dict[str, Comment], runs: Sequence[RunView]) -> list[tuple[RunView, str]]:
+def _missing_assertions(comments: dict[str, Comment], views: Sequence[RunView]) -> list[tuple[RunView, str]]:
     """Outputs that a person rejected though they passed every check, each once, with the reason given."""
-    flawless = {run.result.output_hash: run for run in reversed(runs) if run.flawless}
+    flawless = {view.result.output_hash: view for view in reversed(views) if view.outcome == "pass"}
     return [(flawless[key], each.text) for key, each in comments.items() if each.rejected and key in flawless]
 
 
@@ -88,9 +143,3 @@ def _intervals(inputs: ReportInputs) -> Iterable[Interval | None]:
     if inputs.improvement:
         for confirmation in inputs.improvement.confirmations:
             yield from (found.interval for found in (confirmation.held_out, confirmation.train) if found)
-
-
-def _diff_lines(change: FileChange, limit: int) -> list[str]:
-    lines = list(unified_diff((change.before or "").splitlines(), change.after.splitlines(), lineterm=""))
-    # The first two lines would name the file.
-    return excerpt("\n".join(lines[2:]), limit).splitlines()

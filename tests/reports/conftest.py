@@ -1,7 +1,11 @@
 import pytest
+from playwright.sync_api import expect
 
 from skilleval.project.paths import Project
 from tests.reports.chromium import CHROMIUM, NO_CHROMIUM, launch_chromium
+
+# Only a test that fails waits this long, and a loaded machine can need more than the usual 5 s.
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture
@@ -10,7 +14,7 @@ def site(tmp_path):
 
 
 # Not for the whole session: Playwright holds this thread's event loop while it runs.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     if CHROMIUM is None:
         pytest.skip(NO_CHROMIUM)
@@ -19,12 +23,28 @@ def browser():
 
 
 @pytest.fixture
+def tabs(browser):
+    """Opens an address in a new tab of one window. Unlike `page`, a request may fail."""
+    errors = []
+    with browser.new_context(viewport={"width": 1280, "height": 900}) as window:
+        window.on("weberror", lambda found: errors.append(found.error))
+
+        def open_tab(address):
+            tab = window.new_page()
+            tab.goto(address)
+            return tab
+
+        yield open_tab
+    assert errors == []
+
+
+@pytest.fixture
 def page(browser):
     """Fails the test on any console message, script error, dialog or request that leaves the machine."""
     faults = []
 
     def check_request(request):
-        if not request.url.startswith(("file:", "data:", "http://127.0.0.1:")):
+        if not request.url.startswith(("file:", "data:", "blob:", "http://127.0.0.1:")):
             faults.append(request.url)
 
     with browser.new_page(viewport={"width": 1280, "height": 900}) as opened:

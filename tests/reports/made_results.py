@@ -13,16 +13,21 @@ from skilleval.evaluation.harness import GradedRun
 from skilleval.evaluation.run_folders import write_run
 from skilleval.execution.records import RunRecord
 from skilleval.preflight.report import Preflight
-from skilleval.project.files import write_file
 from skilleval.project.records import read_record, write_record
 from skilleval.reports.inputs import load_report_inputs
 from skilleval.reports.leaderboard import write_leaderboard
-from skilleval.reports.skill_page import render_report
+from skilleval.reports.skill_page import write_report
 
 VERSION = "0.1.0"
 MODELS = ("openai/large-model", "openai/medium-model", "openai/small-model")
 CASES = ("alpha", "beta", "gamma", "delta", "epsilon")
 CHECKS = ("Names the total", "Ends with a source")
+_RECOMMENDATIONS = {
+    "Recommended": "Install it. The gain is likely to hold on other prompts like these.",
+    "Conditional": "Install it where the gain is worth the extra tokens and time.",
+    "Marginal": "Measure more before you rely on it: the gain may be real, but chance could explain it.",
+    "Not Recommended": "Do not install it as it stands.",
+}
 
 
 def made_run(case, arm, repeat, passes, model=MODELS[0], checks=CHECKS, **record_fields):
@@ -84,7 +89,7 @@ def publish(project, other_rows=()):
     for path in project.workspaces.glob("*/benchmark.json"):
         rows.append(read_record(path, Row))
         inputs = load_report_inputs(project.workspace(rows[-1].slug), VERSION)
-        write_file(project.report(rows[-1].slug), render_report(inputs))
+        write_report(project.report(rows[-1].slug), inputs)
     return write_leaderboard(project, rank(rows), VERSION)[0].as_uri()
 
 
@@ -109,6 +114,7 @@ def made_row(slug, deltas, margin=0.1, baseline=0.4, tokens=1.2, **fields):
     parts, overall = measured(sum(deltas) / len(deltas))
     usual = {"name": slug, "status": "complete", "case_count": 5, "category": "general", "date": "2026-03-04"}
     verdict = verdict_for(overall["score"])
+    usual |= {"with_skill": baseline + overall["delta"], "recommendation": _RECOMMENDATIONS[verdict]}
     return Row(slug=slug, parts=parts, verdict=verdict, models=models, **overall, **(usual | fields))
 
 

@@ -10,7 +10,6 @@ from skilleval.project.files import write_file
 from skilleval.reports.axis import amount_axis, delta_axis
 from skilleval.reports.leaderboard import write_leaderboard
 from skilleval.reports.leaderboard_page import render_leaderboard
-from skilleval.reports.ties import tied_spans
 from tests.reports.made_results import MODELS, VERSION, made_row, many_rows
 
 ROWS = rank(
@@ -33,7 +32,7 @@ def badge_text(site, path):
 def test_json_and_csv_hold_every_row_in_order(site):
     _, data, table, *_ = write_leaderboard(site, ROWS, VERSION)
     document = json.loads(data.read_bytes())
-    lines = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
+    lines = list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines()))
     assert document["format"] == 1
     assert [(row["slug"], row["rank"]) for row in document["skills"]] == [
         ("good", 1),
@@ -59,6 +58,7 @@ def test_a_badge_gives_a_score_only_to_a_ranked_skill(site):
 def test_pages_and_badges_of_removed_skills_go_and_other_files_stay(site):
     for path in (site.report("good"), site.report("harmful", improved=True), site.leaderboard / "CNAME"):
         write_file(path, "kept or not")
+    write_file(site.leaderboard / "improved/harmful.files/part.js", "not kept")
     write_leaderboard(site, ROWS, VERSION)
     write_leaderboard(site, ROWS[:1], VERSION)
     left = {
@@ -82,8 +82,14 @@ def test_a_thousand_skills_on_three_models_take_under_two_megabytes_with_long_na
     assert len(render_leaderboard(rank(rows), VERSION).encode()) < 2_000_000
 
 
-def test_a_tie_reaches_as_far_as_the_intervals_overlap():
-    assert tied_spans([(0.5, 0.7), (0.3, 0.55), (0.2, 0.4), (-0.1, 0.1)]) == [(0, 1), (0, 2), (1, 2), (3, 3)]
+def test_a_thousand_skills_take_at_most_a_tenth_over_the_first_release():
+    assert len(render_leaderboard(rank(many_rows(1000)), VERSION).encode()) < 1.1 * 1_280_000
+
+
+def test_the_csv_tells_a_spreadsheet_its_encoding(site):
+    table = write_leaderboard(site, rank([made_row("fapiao", [0.4], name="发票")]), VERSION)[2]
+    assert table.read_bytes().startswith(b"\xef\xbb\xbfrank,slug,name,")
+    assert ",发票,".encode() in table.read_bytes()
 
 
 def test_axes_hold_every_mark_and_have_round_ticks():

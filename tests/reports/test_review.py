@@ -3,18 +3,17 @@ import signal
 import socket
 import subprocess
 import sys
-import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import httpx
 import pytest
 from playwright.sync_api import expect
 
-from skilleval.evaluation.feedback import Comment, Feedback, Label, read_feedback
+from skilleval.evaluation.feedback import Comment, Feedback, Label
 from skilleval.project.paths import Project
-from skilleval.project.records import write_record
-from skilleval.reports.review_server import ReviewServer
-from tests.reports.made_results import CHECKS, helpful_runs, save_results
+from tests.reports.made_results import CHECKS, MODELS, helpful_runs, save_results
+from tests.reports.reviewing import poll, press, saved, serving, until_saved
 from tests.support.project import make_cases, obedient
 
 ADVICE = {
@@ -26,127 +25,207 @@ LABEL = {"output_hash": FIRST_OUTPUT, "assertion": CHECKS[0], "passed": False}
 
 
 @pytest.fixture
-def review(site):
+def workspace(site):
     save_results(site, "adder", helpful_runs())
-    with ReviewServer(site.workspace("adder")) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+    return site.workspace("adder")
+
+
+# Name it before `page`, so that the page is closed first.
+@pytest.fixture
+def review(workspace):
+    with serving(workspace) as server:
         yield server
-        server.shutdown()
 
 
-def saved(review):
-    return read_feedback(map(review.workspace.feedback, review.workspace.iterations()))
+def post(review, *edits, path="feedback", client=httpx, **headers):
+    body = {"identity": review.site.identity, "edits": [{"kind": "label", **edit} for edit in edits]}
+    return client.post(review.url + path, json=body, headers={"Origin": review.url.rstrip("/"), **headers})
 
 
-def post(review, path, body, **headers):
-    return httpx.post(review.url + path, json=body, headers={"Origin": review.url.rstrip("/"), **headers})
-
-
-def press(page, keys):
-    page.keyboard.type(keys)
-    expect(page.locator("#saved")).to_have_text("Saved to feedback.json")
-
-
-def test_feedback_given_by_keyboard_is_saved_at_once_and_survives_a_reload(page, review):
+def test_feedback_given_by_keyboard_is_saved_at_once_and_survives_a_reload(review, workspace, page):
     remark = "</textarea></script> ``` {{7*7}} too terse"
     page.goto(review.url)
     press(page, f"jajdxf{remark}")
-    assert saved(review) == Feedback(
+    assert saved(workspace) == Feedback(
         (Label(FIRST_OUTPUT, CHECKS[0], True, "alpha"), Label(FIRST_OUTPUT, CHECKS[1], False, "alpha")),
         (Comment(FIRST_OUTPUT, remark, "alpha", "with_skill", rejected=True),),
     )
-    expect(page.locator("#missing li")).to_have_text([f"Case alpha: {remark}"])
     page.reload()
     expect(page.locator(".label [aria-pressed=true]")).to_have_text(["Agree", "Disagree"])
     expect(page.locator("textarea").first).to_have_value(remark)
     expect(page.locator("#missing li")).to_have_text([f"Case alpha: {remark}"])
 
 
-def test_a_rejected_output_that_failed_a_check_is_no_missing_assertion(page, review):
+def test_a_rejected_output_that_failed_a_check_is_no_missing_assertion(review, workspace, page):
     page.goto(review.url)
-    press(page, "nnx")
-    page.reload()
-    assert [(comment.arm, comment.rejected) for comment in saved(review).comments] == [
-        ("without_skill", True)
-    ]
+    press(page, "nnnx")
+    assert [(each.arm, each.rejected) for each in saved(workspace).comments] == [("without_skill", True)]
     expect(page.locator("#missing")).to_be_hidden()
 
 
-def test_a_label_from_an_earlier_iteration_is_shown_and_can_be_withdrawn(page, review, site):
-    write_record(review.workspace.feedback(1), Feedback((Label(**LABEL),)))
+def test_a_first_release_file_opens_whole_and_only_what_is_withdrawn_goes(review, workspace, site, page):
+    labels = [LABEL, LABEL | {"assertion": CHECKS[1], "case": "alpha"}, LABEL | {"output_hash": "gone"}]
+    comments = [{"output_hash": FIRST_OUTPUT, "text": "One\r\ntwo", "case": "alpha", "arm": "with_skill"}]
+    workspace.feedback(1).write_text(
+        json.dumps({"labels": labels, "comments": comments, "format": 1}), "utf-8"
+    )
+    before = saved(workspace)
     save_results(site, "adder", helpful_runs(), iteration=2)
     page.goto(review.url)
-    expect(page.locator(".label [aria-pressed=true]")).to_have_text(["Disagree"])
+    expect(page.locator(".label [aria-pressed=true]")).to_have_text(["Disagree", "Disagree"])
+    expect(page.locator("textarea").first).to_have_value("One\ntwo")
+    expect(page.locator("#unmatched li")).to_contain_text("No run of the latest build has this output")
+    press(page, "ju")
+    assert saved(workspace) == Feedback(before.labels[1:], before.comments)
+
+
+def test_two_tabs_learn_of_each_other_and_neither_undoes_the_other(review, workspace, tabs):
+    first, second = tabs(review.url), tabs(review.url)
+    press(first, "jafToo terse")
+    press(second, "jx")
+    assert saved(workspace).comments == (Comment(FIRST_OUTPUT, "Too terse", "alpha", "with_skill", True),)
+    expect(second.locator("textarea").first).to_have_value("Too terse")
+    expect(second.locator(".label [aria-pressed=true]")).to_have_text(["Agree"])
+    expect(first.locator(".comment input").first).to_be_checked()
+
+
+def test_texts_written_on_one_output_at_the_same_time_are_both_kept(review, workspace, tabs):
+    page = tabs(review.url)
+    page.route("**/feedback", lambda route: route.abort())
+    page.keyboard.type("jfMine")
+    post(review, {"kind": "text", "output_hash": FIRST_OUTPUT, "text": "Theirs"})
+    page.unroute("**/feedback")
+    poll(page)
+    expect(page.locator("#saved")).to_contain_text("after the text that another tab wrote")
+    expect(page.locator("textarea").first).to_have_value("Theirs\n\nMine")
+    assert [comment.text for comment in saved(workspace).comments] == ["Theirs\n\nMine"]
+
+
+def test_equal_outputs_are_shown_once_and_a_second_press_withdraws_nothing(review, workspace, site, page):
+    runs = [
+        run for model in MODELS[:2] for run in helpful_runs(["alpha"], 3, model=model, answer="The same.")
+    ]
+    save_results(site, "adder", runs)
+    page.goto(review.url)
+    expect(page.get_by_text("The same.", exact=True).locator("visible=true")).to_have_count(1)
+    press(page, "ja" * 12)
+    page.get_by_role("button", name="Agree", exact=True).first.dblclick()
+    until_saved(page)
+    assert {label.assertion for label in saved(workspace).labels} == set(CHECKS)
+    expect(page.locator("#label-count")).to_have_text("2 labels, on 2 of the judge's 2 verdicts")
+
+
+def test_a_tab_cannot_save_into_another_skill_that_took_its_port(workspace, site, tabs):
+    save_results(site, "other", helpful_runs())
+    with serving(workspace) as server:
+        page = tabs(server.url)
+    with serving(site.workspace("other"), server.server_port):
+        page.keyboard.type("ja")
+        expect(page.locator("#saved")).to_contain_text("Not saved: this address now serves another review")
+    assert saved(site.workspace("other")) == Feedback()
+    with serving(workspace):
+        poll(page)
+        until_saved(page)
+    assert len(saved(workspace).labels) == 1
+
+
+def test_labels_given_while_the_server_is_down_reach_it_even_if_the_tab_is_closed(workspace, tabs):
+    with serving(workspace) as server:
+        page = tabs(server.url)
+    page.keyboard.type("jajd")
+    expect(page.locator("#saved")).to_contain_text(f'--port {server.server_port}". 2 changes kept')
+    page.close()
+    with serving(workspace) as again:
+        assert again.url == server.url
+        until_saved(tabs(again.url))
+    assert [label.passed for label in saved(workspace).labels] == [True, False]
+
+
+def test_two_servers_on_one_skill_lose_no_label(review, workspace):
+    with serving(workspace) as other, ThreadPoolExecutor(8) as pool, httpx.Client() as client:
+        assert other.url != review.url
+        labels = [((review, other)[n % 2], LABEL | {"assertion": str(n)}) for n in range(144)]
+        replies = list(pool.map(lambda each: post(*each, client=client), labels))
+    assert {reply.status_code for reply in replies} == {200}
+    assert len(saved(workspace).labels) == 144
+
+
+def test_a_label_on_an_assertion_since_reworded_is_kept_and_the_page_says_so(review, workspace, site, page):
+    page.goto(review.url)
+    save_results(site, "adder", helpful_runs(checks=("Gives the total", CHECKS[1])))
     press(page, "jd")
-    assert saved(review) == Feedback()
+    expect(page.locator("#rebuilt")).to_be_visible()
+    page.get_by_role("link", name="Reload").click()
+    expect(page.locator("#rebuilt")).to_be_hidden()
+    expect(page.get_by_text(f'Case alpha: fail for "{CHECKS[0]}"')).to_be_visible()
+    expect(page.locator("#unmatched li")).to_contain_text("The assertion was reworded or removed")
+    assert saved(workspace).labels == (Label(**LABEL, case="alpha"),)
 
 
-def test_feedback_shows_on_every_run_with_the_same_output(page, review, site):
-    save_results(site, "adder", helpful_runs(cases=["alpha"], answer="The same."))
+def test_a_long_text_is_saved_whole_and_one_past_the_limit_is_refused_aloud(review, workspace, page):
     page.goto(review.url)
-    press(page, "jafok")
-    expect(page.locator(".label [aria-pressed=true]")).to_have_count(4)
-    expect(page.locator("textarea").last).to_have_value("ok")
+    page.keyboard.type("jf")
+    page.keyboard.insert_text("語" * 12_000)
+    until_saved(page)
+    page.keyboard.insert_text("語" * 90_000)
+    page.keyboard.press("Escape")
+    page.keyboard.type("a")
+    expect(page.locator("#label-count")).to_contain_text("1 label")
+    expect(page.locator("#saved")).to_contain_text("has 102,000 characters. Shorten it to 100,000")
+    assert [len(comment.text) for comment in saved(workspace).comments] == [12_000]
+    page.locator("textarea").first.fill("Short.")
+    until_saved(page)
+    assert ([each.text for each in saved(workspace).comments], len(saved(workspace).labels)) == (
+        ["Short."],
+        1,
+    )
 
 
-def test_hidden_arms_are_neither_named_nor_in_a_fixed_order(page, review, site):
-    save_results(site, "adder", helpful_runs(repeats=4, answer="Some text."))
-    page.goto(review.url)
-    page.keyboard.press("b")
-    page.reload()
-    shown = page.locator("main").inner_text().lower()
-    assert "some text." in shown
-    assert not any(clue in shown for clue in ("skill", "token", "%"))
-    assert 0 < page.locator(".run.with_skill:first-child").count() < 20
-    page.keyboard.press("b")
-    assert page.locator(".run.with_skill:first-child").count() == 20
+def test_a_save_that_fails_says_so_and_is_tried_again(review, workspace, tabs):
+    page = tabs(review.url)
+    workspace.feedback(1).write_text("{ half a file", encoding="utf-8")
+    page.keyboard.type("jd")
+    expect(page.locator("#saved")).to_contain_text("Not saved")
+    assert workspace.feedback(1).read_text(encoding="utf-8") == "{ half a file"
+    workspace.feedback(1).unlink()
+    poll(page)
+    until_saved(page)
+    assert saved(workspace).labels == (Label(**LABEL, case="alpha"),)
 
 
-def test_a_save_that_fails_says_so_and_is_tried_again(browser, review):
-    with browser.new_page() as page:
-        page.goto(review.url)
-        review.workspace.feedback(1).write_text("{ half a file", encoding="utf-8")
-        page.keyboard.type("jd")
-        expect(page.locator("#saved")).to_contain_text("Not saved")
-        assert review.workspace.feedback(1).read_text(encoding="utf-8") == "{ half a file"
-        review.workspace.feedback(1).unlink()
-        press(page, "")
-    assert saved(review).labels == (Label(**LABEL, case="alpha"),)
-
-
-def test_a_request_from_another_origin_or_to_another_name_is_refused(review):
+def test_a_request_from_another_origin_or_to_another_name_is_refused(review, workspace):
     other = f"127.0.0.1:{review.server_port + 1}"
     reading = httpx.get(review.url, headers={"Origin": f"http://{other}"})
     assert not any(name.startswith("access-control") for name in reading.headers)
     assert reading.headers["Content-Security-Policy"] == "frame-ancestors 'none'"
     assert httpx.get(review.url, headers={"Host": "site.example"}).status_code == 403
-    assert httpx.post(review.url + "label", json=LABEL).status_code == 403
+    assert httpx.post(review.url + "feedback", json=LABEL).status_code == 403
     for headers in [
         {"Origin": f"http://{other}"},
         {"Origin": "null"},
         {"Origin": "http://site.example", "Host": "site.example"},
     ]:
-        assert post(review, "label", LABEL, **headers).status_code == 403
-    assert saved(review) == Feedback()
-    assert post(review, "label", LABEL).status_code == 204
+        assert post(review, LABEL, **headers).status_code == 403
+    assert saved(workspace) == Feedback()
+    assert post(review, LABEL).status_code == 200
 
 
-def test_only_the_page_is_served_and_only_feedback_is_taken(review):
-    assert httpx.get(review.url + "benchmark.json").status_code == 404
-    assert post(review, "other", LABEL).status_code == 404
-    assert post(review, "label", {**LABEL, "passed": "yes"}).status_code == 400
-    assert saved(review) == Feedback()
+def test_only_the_page_is_served_and_only_feedback_is_taken(review, workspace):
+    for path in ("benchmark.json", "attachments/..%2Fbenchmark.json"):
+        assert httpx.get(review.url + path).status_code == 404
+    assert post(review, LABEL, path="other").status_code == 404
+    assert post(review, LABEL | {"passed": "yes"}).status_code == 400
+    assert saved(workspace) == Feedback()
 
 
-def test_a_page_of_another_origin_can_neither_read_nor_write(browser, review, site):
-    with ReviewServer(site.workspace("none")) as other, browser.new_page() as page:
-        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
-        page.goto(f"{other.url}blank")
-        other.shutdown()
-        assert page.evaluate("url => fetch(url).then(() => 'read', () => 'refused')", review.url) == "refused"
-        sending = "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body}).catch(() => {})"
-        page.evaluate(sending, [f"{review.url}label", json.dumps(LABEL)])
-    assert saved(review) == Feedback()
+def test_a_page_of_another_origin_can_neither_read_nor_write(review, workspace, site, tabs):
+    with serving(site.workspace("none")) as other:
+        page = tabs(f"{other.url}blank")
+    assert page.evaluate("url => fetch(url).then(() => 'read', () => 'refused')", review.url) == "refused"
+    sending = "([url, body]) => fetch(url, {method: 'POST', mode: 'no-cors', body}).catch(() => {})"
+    body = {"identity": review.site.identity, "edits": [{"kind": "label", **LABEL}]}
+    page.evaluate(sending, [f"{review.url}feedback", json.dumps(body)])
+    assert saved(workspace) == Feedback()
 
 
 @contextmanager
@@ -161,14 +240,16 @@ def reviewing(folder, *arguments):
     assert process.returncode == 0
 
 
-def test_feedback_outlives_clean_and_an_edit_and_reaches_calibrate_and_the_improver(page, project):
+def test_feedback_outlives_clean_and_an_edit_and_reaches_calibrate_and_the_improver(tabs, project):
     project.configure(improvement_model="openai/improver")
     first, *others = make_cases("fruit", prose=True)
     failing = [case | {"assertions": [{"type": "contains", "value": "KIWI"}]} for case in others]
     project.add_skill("fruit", cases=[first | {"split": "train"}, *failing])
     project.build()
     with reviewing(project.root, "fruit") as address:
-        page.goto(address)
+        page = tabs(address)
+        expect(page.locator(".label small").first).to_have_text("not the judge's verdict")
+        expect(page.locator(".label small").nth(1)).to_have_text("counts toward calibrate")
         press(page, "jjdxfWrong fruit")
         project.build("clean")
         project.write("skills/fruit/SKILL.md", project.text("skills/fruit/SKILL.md") + "Be brief.\n")

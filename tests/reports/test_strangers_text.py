@@ -109,7 +109,7 @@ def test_the_leaderboard_shows_it_as_typed(page, built):
     page.goto((built[0].root / "leaderboard/index.html").as_uri())
     page.get_by_role("searchbox").fill("</script>")
     page.locator(".expand button").first.click()
-    expect(page.locator(".description")).to_have_text([SHOWN, SHOWN])
+    expect(page.locator("#ranking .description")).to_have_text([SHOWN, SHOWN])
     expect(page.locator("[data-text=about]")).to_contain_text(SHOWN)
     page.click("#clear")
     expect(page.locator("#unranked")).to_contain_text(SHOWN)
@@ -131,8 +131,9 @@ def test_the_report_shows_it_as_typed_and_runs_nothing_that_a_model_wrote(page, 
         expect(page.locator(place).first).to_contain_text(SHOWN)
     summary = json.loads(page.locator("#summary").text_content())
     assert summary["evals"][0]["assertions"][0]["id"] == AWKWARD
+    page.locator("#case-1").scroll_into_view_if_needed()
     expect(page.locator("img[alt='a/b/drawing.svg']").first).to_have_js_property("naturalWidth", 9)
-    expect(page.locator(".file").first).to_contain_text(FILES["<i>.html"])
+    expect(page.locator(".file summary code").first).to_have_text("<i>.html")
     expect(page.locator("script")).to_have_count(2)
 
 

@@ -1,0 +1,1 @@
+"""`skilleval review`: pages that take people's labels and comments."""
