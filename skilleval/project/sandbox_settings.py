@@ -1,6 +1,8 @@
 """`limits` and `grants` in models.json: what a run may use, and what it may reach."""
 
-from msgspec import Struct, structs
+from typing import Annotated
+
+from msgspec import Meta, Struct, structs
 
 from skilleval.project.setting_types import Count, Positive
 
@@ -14,6 +16,12 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     max_seconds: Positive = 600.0
     max_tool_output_chars: Count = 20_000
     max_bytes_written: Count = 20 * 1024 * 1024
+    max_container_bytes: Count = 256 * 1024 * 1024
+    """Takes the place of `max_bytes_written` in a case's own container, where a run may install things."""
+    max_memory_bytes: Annotated[int, Meta(ge=32 * 1024 * 1024)] = 2 * 1024 * 1024 * 1024
+    max_processes: Annotated[int, Meta(ge=16)] = 256
+    max_shared_memory_bytes: Count = 256 * 1024 * 1024
+    max_folder_depth: Annotated[int, Meta(ge=1, le=200)] = 100
 
     @property
     def in_key(self) -> dict[str, object]:
@@ -30,6 +38,7 @@ class Ceilings(Struct, frozen=True, forbid_unknown_fields=True):
 
     max_turns: Count = 200
     max_seconds: Positive = 3600.0
+    max_memory_bytes: Count = 8 * 1024 * 1024 * 1024
 
 
 class Grants(Struct, frozen=True, forbid_unknown_fields=True):

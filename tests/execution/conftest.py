@@ -5,7 +5,7 @@ import tarfile
 
 import pytest
 
-PROGRAMS = ("bash", "sh", "cat", "env", "ln", "sleep", "touch")
+PROGRAMS = "bash sh cat chown env find head id ln mkdir rm rmdir sleep stat tar touch".split()  # noqa: SIM905
 # Podman's defaults ask for more open files than some hosts allow, and crun cannot use hybrid cgroups.
 CONTAINERS_CONF = '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\n'
 WITH_RUNC = '[engine]\nruntime = "runc"\n'
@@ -16,8 +16,9 @@ def write_root_file_system(target):
     linked = subprocess.run(["ldd", *programs], capture_output=True, encoding="utf-8").stdout
     with tarfile.open(target, "w", dereference=True) as archive:
         for name, path in zip(PROGRAMS, programs, strict=True):
-            for folder in ("bin", "usr/bin"):
-                archive.add(path, f"{folder}/{name}")
+            archive.add(path, f"bin/{name}")
+        archive.add(shutil.which("env"), "usr/bin/env")
+        archive.add("/tmp", recursive=False)
         for library in set(re.findall(r"(/\S+) \(0x", linked)):
             archive.add(library)
 

@@ -12,10 +12,10 @@ from skilleval.project.files import File
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from skilleval.suites.suite import Turn
+from tests.checks.grading import grade
 from tests.conftest import MADE_UP_KEY
 from tests.execution.clis import CLIS
 from tests.execution.support import CASE, SKILL, limited, needs_sandbox, perform, script_at, written
-from tests.grading.checks.grading import grade
 
 pytestmark = needs_sandbox
 

@@ -8,7 +8,7 @@ from functools import cache
 from glob import glob
 from pathlib import Path
 
-from skilleval.execution.sandbox.cell import Cell
+from skilleval.execution.sandbox.cell import NETWORK_COUNTERS, Cell
 from skilleval.execution.sandbox.processes import Launch
 
 _ISOLATION = (
@@ -31,28 +31,44 @@ _NETWORK = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf")
 _SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/local/go/bin:/usr/bin:/usr/sbin:/bin:/sbin"
 _OWN_PYTHON = "/opt/python"
 _ALIASES = "/opt/aliases"
-# Programs expect a user name and a `localhost`, and /dev is the one place where they can be written.
+# Programs expect a user name and a `localhost`.
+_ETC = Path(__file__).with_name("etc")
 # As process 1, this shell takes every other process with it before bubblewrap returns.
-_FIRST_PROCESS = """
-echo user:x:1000:1000::/tmp:/bin/bash >/dev/passwd
-echo 127.0.0.1 localhost sandbox >/dev/hosts
+_FIRST_PROCESS = f"""
 "$@"
-exit
+code=$?
+while read -r line; do echo "$line"; done 2>/dev/null </proc/net/snmp >{NETWORK_COUNTERS}
+exit $code
 """
 
 
 def launch(argv: Sequence[str], cell: Cell) -> Launch:
     options = [*_ISOLATION, *_python_options()]
-    options += ["--symlink", "/dev/passwd", "/etc/passwd"]
-    options += ["--share-net"] if cell.network else ["--symlink", "/dev/hosts", "/etc/hosts"]
+    options += ["--ro-bind", f"{_ETC}/passwd", "/etc/passwd"]
+    options += ["--share-net"] if cell.network else ["--ro-bind", f"{_ETC}/hosts", "/etc/hosts"]
     # A mount hides what lies beneath it, so parents come first.
     for mount in sorted(_mounts(cell), key=lambda mount: mount[-1].count("/")):
         options += mount
-    options += ["--remount-ro", "/", "--chdir", cell.mounts[0].target]
+    options += ["--remount-ro", "/", "--remount-ro", "/dev", "--chdir", cell.mounts[0].target]
     path = ":".join([*cell.program_folders, _SYSTEM_PATH, _ALIASES])
     first_process = ["--as-pid-1", "--", "/bin/sh", "-c", _FIRST_PROCESS, "sh"]
     program = shutil.which("bwrap") or "bwrap"
     return Launch([program, *options, *first_process, *argv], {**cell.variables, "PATH": path})
+
+
+def program_folders() -> list[str]:
+    """The folders of this machine in which a command finds programs."""
+    return [*_SYSTEM_PATH.split(":"), f"{sys.base_prefix}/bin"]
+
+
+def python_version() -> str:
+    """The name that it is installed under, such as python3.11."""
+    return os.path.basename(os.path.realpath(_system_python() or f"{sys.base_prefix}/bin/python3"))
+
+
+def _system_python() -> str | None:
+    python = shutil.which("python3", path=_SYSTEM_PATH)
+    return python if python and os.path.realpath(python).startswith("/usr/") else None
 
 
 def _mounts(cell: Cell) -> Iterator[list[str]]:
@@ -74,9 +90,8 @@ def _system_paths() -> list[str]:
 @cache
 def _python_options() -> list[str]:
     """`python` and `python3`, which most skills' scripts need: the system's, or else the one running."""
-    python = shutil.which("python3", path=_SYSTEM_PATH)
     options = []
-    if not (python and os.path.realpath(python).startswith("/usr/")):
+    if not (python := _system_python()):
         python = f"{_OWN_PYTHON}/bin/python3"
         for folder in ("bin", "lib"):
             options += ["--ro-bind-try", f"{sys.base_prefix}/{folder}", f"{_OWN_PYTHON}/{folder}"]

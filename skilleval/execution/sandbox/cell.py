@@ -7,9 +7,13 @@ from pathlib import Path
 
 from skilleval.execution.staging import TEMPORARY_FOLDER
 
+SHARED_MEMORY = "/dev/shm"
+NETWORK_COUNTERS = f"{SHARED_MEMORY}/.network"
+"""Where bubblewrap leaves the kernel's counts of a command's connections."""
+
+HOME_VARIABLES = {"HOME": TEMPORARY_FOLDER, "TMPDIR": TEMPORARY_FOLDER}
 BASE_VARIABLES = {
-    "HOME": TEMPORARY_FOLDER,
-    "TMPDIR": TEMPORARY_FOLDER,
+    **HOME_VARIABLES,
     "LANG": "C.UTF-8",
     "TZ": "UTC",
     "TERM": "dumb",
@@ -36,15 +40,29 @@ class Cell:
     mounts: Sequence[Mount]
     """The run's own folders, the work folder first."""
     variables: Mapping[str, str] = field(default_factory=dict)
+    """Ours and the project's, never a case's: the back end's own program is started with them."""
     network: bool = False
     paths: Sequence[Path] = ()
     """Files and folders of this machine, readable where they are."""
+
+    def joined_by(self, other: "Cell") -> "Cell":
+        return Cell(
+            [*self.mounts, *other.mounts],
+            {**self.variables, **other.variables},
+            self.network or other.network,
+            [*self.paths, *other.paths],
+        )
 
     @property
     def program_folders(self) -> list[str]:
         """What `paths` add to PATH: each one's `bin` folder, else itself or the folder that holds it."""
         folders = [path if path.is_dir() else path.parent for path in self.paths]
         return [str(folder / "bin" if (folder / "bin").is_dir() else folder) for folder in folders]
+
+
+def cache_folder() -> Path:
+    """For what can be made again, shared by all projects."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "skilleval"
 
 
 def granted_paths(written: Sequence[str]) -> list[Path]:

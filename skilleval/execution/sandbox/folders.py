@@ -1,16 +1,21 @@
 """Writing and reading folders that a stranger's command has had its hands on."""
 
+import errno
 import os
 import shutil
 import stat
+import subprocess
+import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path, PurePosixPath
 
 from skilleval.project.files import File
+from skilleval.scheduling.jobs import JobError
 
 # An empty file costs an inode and a line in the record, so a million of them count too.
 _SMALLEST_SIZE = 512
+_LEAST_FREE_BYTES = 1 << 20
 
 
 def inside(folder: Path, relative: str) -> Path:
@@ -39,7 +44,7 @@ def make_way(folder: Path, relative: str) -> Path:
         if path.is_symlink() or not path.is_dir():
             path.unlink(missing_ok=True)
     if path.is_dir():
-        shutil.rmtree(inside(folder, relative))
+        remove(inside(folder, relative))
     return path
 
 
@@ -57,23 +62,59 @@ def walk(folder: Path) -> Iterator[tuple[str, os.stat_result]]:
                     waiting.append(f"{prefix}{entry.name}/")
 
 
-def size_of(folder: Path) -> int:
-    return sum(max(status.st_size, _SMALLEST_SIZE) for _, status in walk(folder))
+def measure(*folders: Path) -> tuple[int, int]:
+    """The bytes that folders hold, and how many folders deep they go."""
+    size = depth = 0
+    for folder in folders:
+        for path, status in walk(folder):
+            size += charged_size(status.st_size)
+            depth = max(depth, path.count("/") + stat.S_ISDIR(status.st_mode))
+    return size, depth
 
 
-def read_files(folder: Path, max_bytes: int) -> Iterator[File]:
-    """The regular files by path, leaving out those that would take the total past `max_bytes`."""
-    for path, status in sorted(walk(folder), key=lambda entry: (entry[1].st_size, entry[0])):
-        if stat.S_ISREG(status.st_mode) and os.access(folder / path, os.R_OK):
-            if (max_bytes := max_bytes - max(status.st_size, _SMALLEST_SIZE)) < 0:
-                return
-            yield File(printable(path), (folder / path).read_bytes(), bool(status.st_mode & stat.S_IXUSR))
+def charged_size(size: int) -> int:
+    return max(size, _SMALLEST_SIZE)
 
 
-def empty_folders(folder: Path) -> set[str]:
-    entries = dict(walk(folder))
-    parents = {path.rpartition("/")[0] for path in entries}
-    return {printable(path) for path in entries.keys() - parents if stat.S_ISDIR(entries[path].st_mode)}
+def remove(folder: Path) -> None:
+    """Whatever a command made of it: Python's own removal fails at depth, and on folders made read-only."""
+    with suppress(OSError, RecursionError):
+        shutil.rmtree(folder)
+    if folder.exists():
+        for command in (("chmod", "-R", "u+rwX"), ("rm", "-rf")):
+            subprocess.run([*command, folder], env={"PATH": os.defpath}, capture_output=True, check=False)
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with disk_faults():
+        folder = Path(tempfile.mkdtemp(prefix="skilleval-")).resolve()
+    try:
+        yield folder
+    finally:
+        remove(folder)
+
+
+@contextmanager
+def disk_faults() -> Iterator[None]:
+    """A full disk is this machine's fault, and so never a failed call that the run is graded on."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            raise full_disk() from error
+        raise
+
+
+def require_space(folder: Path) -> None:
+    """A command's own word that the disk is full is only text, so the disk is asked."""
+    status = os.statvfs(folder)
+    if status.f_bavail * status.f_frsize < _LEAST_FREE_BYTES or (status.f_files and not status.f_favail):
+        raise full_disk()
+
+
+def full_disk() -> JobError:
+    return JobError("disk", "the temporary folder is full; free some space, or set TMPDIR to another")
 
 
 def remove_repositories(folder: Path) -> bool:

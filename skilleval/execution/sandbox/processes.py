@@ -6,8 +6,8 @@ import signal
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
@@ -18,6 +18,10 @@ from skilleval.scheduling.jobs import JobError
 
 _POLL_SECONDS = 0.1
 _READ_BYTES = 1 << 16
+_MAX_ERROR_BYTES = 100_000
+
+Child = subprocess.Popen[bytes]
+Channel = int | IO[bytes]
 
 
 class CommandResult(Struct, frozen=True):
@@ -25,6 +29,10 @@ class CommandResult(Struct, frozen=True):
     output: str
     """Standard output and error together, with the middle cut out if too long."""
     timed_out: bool = False
+    errors: str = ""
+    """Standard error, where it was asked for apart from the output."""
+    failed_to_connect: bool | None = None
+    """Whether the kernel turned down a connection meanwhile. None where that cannot be seen."""
 
 
 @dataclass(frozen=True)
@@ -57,8 +65,33 @@ class _Capture:
         return (self.kept[:half] + mark + self.kept[half:]).decode(errors="replace")
 
 
-_running: dict[subprocess.Popen[bytes], Launch] = {}
-_interrupted: set[subprocess.Popen[bytes]] = set()
+_running: dict[Child, Launch] = {}
+_interrupted: set[Child] = set()
+
+
+@contextmanager
+def started(launch: Launch, stdin: Channel, errors: Channel) -> Iterator[Child]:
+    """A child whose output is a pipe. It is killed at the end of the block, or by `stop_all`."""
+    child = subprocess.Popen(
+        launch.argv,
+        env=launch.variables,
+        cwd=launch.folder,
+        stdin=stdin,
+        stdout=subprocess.PIPE,
+        stderr=errors,
+        start_new_session=True,
+    )
+    _running[child] = launch
+    try:
+        with suppress(BrokenPipeError), child:
+            try:
+                yield child
+            finally:
+                _kill(child, _running.pop(child))
+    finally:
+        if child in _interrupted:
+            _interrupted.discard(child)
+            raise JobError("interrupted", "the build was stopped")
 
 
 def run_process(
@@ -66,33 +99,17 @@ def run_process(
     seconds: float,
     max_output: int,
     stdin: str = "",
-    should_stop: Callable[[str], bool] = lambda output: False,
-    errors: IO[bytes] | None = None,
+    should_stop: Callable[[Child, str], bool] = lambda child, output: False,
+    errors_apart: bool = False,
 ) -> CommandResult:
-    """Run to the end, the time limit or `should_stop`. With `errors`, standard error goes there."""
+    """Run to the end, the time limit or `should_stop`."""
+    output, errors = _Capture(max_output), _Capture(min(max_output, _MAX_ERROR_BYTES))
     with tempfile.TemporaryFile() as source:
         source.write(stdin.encode(errors="replace"))
         source.seek(0)
-        child = subprocess.Popen(
-            launch.argv,
-            env=launch.variables,
-            cwd=launch.folder,
-            stdin=source,
-            stdout=subprocess.PIPE,
-            stderr=errors or subprocess.STDOUT,
-            start_new_session=True,
-        )
-    _running[child] = launch
-    capture = _Capture(max_output)
-    with child:
-        try:
-            timed_out = _follow(child, capture, time.monotonic() + seconds, should_stop)
-        finally:
-            _kill(child, _running.pop(child))
-    if child in _interrupted:
-        _interrupted.discard(child)
-        raise JobError("interrupted", "the build was stopped")
-    return CommandResult(child.returncode, capture.text(), timed_out)
+        with started(launch, source, subprocess.PIPE if errors_apart else subprocess.STDOUT) as child:
+            timed_out = _follow(child, output, errors, seconds, lambda: should_stop(child, output.text()))
+    return CommandResult(child.returncode, output.text(), timed_out, errors.text())
 
 
 def stop_all() -> None:
@@ -104,31 +121,41 @@ def stop_all() -> None:
 
 
 def _follow(
-    child: subprocess.Popen[bytes], capture: _Capture, deadline: float, should_stop: Callable[[str], bool]
+    child: Child, output: _Capture, errors: _Capture, seconds: float, should_stop: Callable[[], bool]
 ) -> bool:
     """Read the child's output until it ends, and say whether the time ran out first."""
-    assert child.stdout
-    next_look = time.monotonic() + _POLL_SECONDS
+    start = time.monotonic()
+    next_look = start + _POLL_SECONDS
     with selectors.DefaultSelector() as selector:
-        selector.register(child.stdout, selectors.EVENT_READ)
-        while (now := time.monotonic()) < deadline:
+        for pipe, capture in ((child.stdout, output), (child.stderr, errors)):
+            if pipe:
+                selector.register(pipe, selectors.EVENT_READ, capture)
+        while (now := time.monotonic()) < start + seconds:
             if now >= next_look:
-                if should_stop(capture.text()):
+                if should_stop():
                     return False
-                next_look = time.monotonic() + _POLL_SECONDS
+                # Looking takes a tenth of the time at most, however many files and processes there are.
+                next_look = now + max(_POLL_SECONDS, 10 * (time.monotonic() - now))
             ended = child.poll() is not None
-            ready = selector.select(0 if ended else _POLL_SECONDS)
-            if ready and (chunk := os.read(child.stdout.fileno(), _READ_BYTES)):
-                capture.add(chunk)
-            elif ended:
+            if not _read(selector, 0 if ended else _POLL_SECONDS) and ended:
                 return False
-            elif ready:
+            if not selector.get_map():
                 with suppress(subprocess.TimeoutExpired):
                     child.wait(_POLL_SECONDS)
     return True
 
 
-def _kill(child: subprocess.Popen[bytes], launch: Launch) -> None:
+def _read(selector: selectors.BaseSelector, seconds: float) -> bool:
+    ready = selector.select(seconds) if selector.get_map() else []
+    for pipe, _ in ready:
+        if chunk := os.read(pipe.fd, _READ_BYTES):
+            pipe.data.add(chunk)
+        else:
+            selector.unregister(pipe.fileobj)
+    return bool(ready)
+
+
+def _kill(child: Child, launch: Launch) -> None:
     unfinished = child.poll() is None
     # macOS answers with a permission error for a group that has only ended members.
     with suppress(ProcessLookupError, PermissionError):

@@ -15,7 +15,7 @@ def launch(argv: Sequence[str], cell: Cell) -> Launch:
     variables = {name: _swap(value, real) for name, value in cell.variables.items()}
     variables["PATH"] = os.pathsep.join([*cell.program_folders, *os.get_exec_path()])
     # A command that names /tmp may mean a file that is really there.
-    del real[TEMPORARY_FOLDER]
+    real.pop(TEMPORARY_FOLDER, None)
     return Launch([_swap(word, real) for word in argv], variables, cell.mounts[0].source)
 
 
@@ -24,5 +24,5 @@ def as_mounted(output: str, cell: Cell) -> str:
 
 
 def _swap(text: str, paths: Mapping[str, str]) -> str:
-    whole_path = rf"(?<![\w.~-])(?:{'|'.join(map(re.escape, paths))})(?![\w-])"
-    return re.sub(whole_path, lambda found: paths[found[0]], text)
+    whole_path = rf"(?<![\w.~-])(?:{'|'.join(map(re.escape, sorted(paths, key=len, reverse=True)))})(?![\w-])"
+    return re.sub(whole_path, lambda found: paths[found[0]], text) if paths else text

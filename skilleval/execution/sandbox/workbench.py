@@ -1,34 +1,28 @@
-"""One run's folders: the work folder, a temporary one and the skill's. Nothing is on disk until needed."""
+"""A sandbox with one run's files in it, which knows what the run changed and what it lacked."""
 
-import posixpath
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from posixpath import join
 
 from msgspec.structs import replace
 
-from skilleval.execution.obstacles import SETUP_FAILED, find_obstacles
+from skilleval.execution.obstacles import SETUP_FAILED
 from skilleval.execution.records import Environment, Obstacle, RunRecord
-from skilleval.execution.sandbox.backend_choice import launch_in, sandbox_name
-from skilleval.execution.sandbox.cell import (
-    BASE_VARIABLES,
-    OFFLINE_VARIABLES,
-    Cell,
-    Mount,
-    granted_paths,
-    granted_variables,
-)
-from skilleval.execution.sandbox.folders import empty_folders, inside, make_way, place, read_files, size_of
-from skilleval.execution.sandbox.processes import CommandResult, run_process
-from skilleval.execution.sandbox.unconfined import as_mounted
+from skilleval.execution.sandbox.backend_choice import PLAIN_WORLD
+from skilleval.execution.sandbox.cell import Cell, Mount
+from skilleval.execution.sandbox.folders import disk_faults
+from skilleval.execution.sandbox.healing import missing_among
+from skilleval.execution.sandbox.local_files import LocalFiles, PathKind, RunFiles
+from skilleval.execution.sandbox.machine_state import granted_digest
+from skilleval.execution.sandbox.outputs import changes_in, with_outputs
+from skilleval.execution.sandbox.processes import CommandResult
+from skilleval.execution.sandbox.run_sandbox import RunSandbox
+from skilleval.execution.sandbox.shortfalls import Circumstances, find_obstacles
+from skilleval.execution.sandbox.snapshots import Snapshot, laid_out
 from skilleval.execution.staging import (
     SKILL_FOLDER,
-    TEMPORARY_FOLDER,
-    WORK_ALIASES,
-    WORK_FOLDER,
     borrowed_by,
     locate_skill,
     opened_by,
@@ -36,172 +30,194 @@ from skilleval.execution.staging import (
     with_bare_names,
 )
 from skilleval.project.files import File
+from skilleval.project.paths import safe_name
 from skilleval.scheduling.jobs import JobError
+from skilleval.skills.skill import Skill
+from skilleval.suites.world import World
 
-_INTERNAL_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__", ".pytest_cache"})
 
+class Workbench(RunSandbox):
+    """Paths are as the run sees them. Its mistakes raise OSError, and this machine's faults JobError."""
 
-class Workbench(ExitStack):
-    def __init__(self, inputs: Sequence[File], skill_files: Sequence[File], environment: Environment) -> None:
-        super().__init__()
-        self.inputs, self.skill_files, self.environment = inputs, skill_files, environment
-        self._before: Mapping[str, File] = {}
-        self._empty_before: set[str] = set()
-        self._size_before: int | None = None
+    def __init__(
+        self,
+        inputs: Sequence[File],
+        skill_files: Sequence[File],
+        environment: Environment,
+        world: World = PLAIN_WORLD,
+        folders: Mapping[str, Sequence[File]] = {},
+        variables: Mapping[str, str] = {},
+        skill: Skill | Sequence[File] | None = None,
+        guest: Cell | None = None,
+    ) -> None:
+        """`skill` is the arm's, for the case's `skill_paths`, or the files that a snapshot holds of it."""
+        self.inputs, self.skill_files = inputs, skill_files
+        self._skills = _by_name(skill) if world.environment.skill_paths else ()
+        folders = {
+            SKILL_FOLDER: skill_files,
+            **folders,
+            **_in_each(world.environment.skill_paths, self._skills),
+        }
+        own = {"CLAUDE_SKILL_DIR": SKILL_FOLDER} if skill_files else {}
+        super().__init__(environment, world, folders, {**own, **variables}, guest)
+        self._given: Snapshot | None = None
+        self._start = Snapshot()
+        self._typed: list[str] = []
 
     @cached_property
-    def root(self) -> Path:
-        folder = TemporaryDirectory(prefix="skilleval-", ignore_cleanup_errors=True)
-        root = Path(self.enter_context(folder)).resolve()
-        for name in ("work", "tmp", "skill"):
-            (root / name).mkdir()
-        try:
-            place(root / "work", with_bare_names(self.inputs))
-            place(root / "skill", self.skill_files)
-        except OSError as error:
-            raise JobError("rejected", f"the run's files cannot be laid out: {error.strerror}") from error
-        self._remember(root)
-        return root
+    def files(self) -> RunFiles:
+        files = self._open_files()
+        inputs = [*with_bare_names(self.inputs), *self.world.workspace]
+        given = laid_out(self.work_folder, inputs, files.owner)
+        self._given = self._start = given + laid_out("/", self.world.environment.root_files, files.owner)
+        with _laying_out():
+            files.apply(self._given)
+        self.size_given = self._given.size
+        return files
 
-    @property
-    def work(self) -> Path:
-        return self.root / "work"
+    def kind(self, path: str) -> PathKind | None:
+        return self.files.kind(self.absolute(path))
 
-    @property
-    def mounts(self) -> list[Mount]:
-        own = [Mount(self.work, target, writable=True) for target in (WORK_FOLDER, *WORK_ALIASES)]
-        own.append(Mount(self.root / "tmp", TEMPORARY_FOLDER, writable=True))
-        return [*own, Mount(self.root / "skill", SKILL_FOLDER)] if self.skill_files else own
+    def read(self, path: str) -> bytes:
+        return self.files.read(self.absolute(path))
 
-    @property
-    def cell(self) -> Cell:
-        grants = self.environment.grants
-        variables = (
-            BASE_VARIABLES | ({} if grants.network else OFFLINE_VARIABLES) | granted_variables(grants.env)
-        )
-        if self.skill_files:
-            variables["CLAUDE_SKILL_DIR"] = SKILL_FOLDER
-        return Cell(self.mounts, variables, grants.network, granted_paths(grants.paths))
+    def listing(self, path: str) -> list[str]:
+        return self.files.listing(self.absolute(path))
 
-    def locate(self, path: str) -> tuple[Mount, str]:
-        """The folder that a model's path lies in, and the path within it with links followed."""
-        full = posixpath.normpath(posixpath.join(WORK_FOLDER, re.sub("^~(?=/|$)", TEMPORARY_FOLDER, path)))
-        for mount in self.mounts:
-            if f"{full}/".startswith(f"{mount.target}/"):
-                real = inside(mount.source, posixpath.relpath(full, mount.target))
-                return mount, real.relative_to(mount.source).as_posix()
-        raise PermissionError(0, f"outside the work folder, {WORK_FOLDER}")
+    def write(self, path: str, content: bytes) -> None:
+        self._typed.append(content.decode(errors="replace"))
+        with disk_faults():
+            self.files.write(self.absolute(path), content)
 
-    def shell(self, command: str, seconds: float) -> CommandResult:
-        back_end, limits, cell = sandbox_name(self.environment), self.environment.limits, self.cell
-        if back_end is None:
-            raise JobError("rejected", "the run was planned with a sandbox, and this machine has none")
-        # The folders' size is only looked at now and then, so the kernel holds each file to it meanwhile.
-        blocks = (self._allowance + 1024) // 512
-        argv = ["sh", "-c", f'ulimit -c 0; ulimit -f {blocks}; exec bash -c "$1"', "sh", command]
-        launch = launch_in(back_end, self.environment.sandbox_image, argv, cell)
-        result = run_process(
-            launch, seconds, limits.max_tool_output_chars, should_stop=lambda _: self.is_overfull()
-        )
-        return replace(result, output=as_mounted(result.output, cell))
+    def put(self, folder: str, files: Sequence[File]) -> None:
+        """Write files of ours below a folder, over whatever has their names. They count as given."""
+        added = laid_out(self.absolute(folder), files, self.files.owner)
+        with _laying_out():
+            self.files.apply(added)
+        self.size_given += added.size
 
     def shell_near_skill(self, command: str, seconds: float) -> tuple[CommandResult, list[str]]:
         """Run a command in which the skill's placeholders and relative paths work, and list what it named."""
         command, paths = locate_skill(command), [file.path for file in self.skill_files]
-        with self._linked(borrowed_by(command, own_relative_paths(self.skill_files))) as linked:
+        with ExitStack() as links:
+            linked = [
+                path
+                for path in borrowed_by(command, own_relative_paths(self.skill_files))
+                if links.enter_context(self.files.linked(self.absolute(path), join(SKILL_FOLDER, path)))
+            ]
             return self.shell(command, seconds), [*linked, *opened_by(command, paths)]
 
-    def obstacles_in(self, command: str, output: str, exit_code: int) -> list[Obstacle]:
-        given = [*self.inputs, *self.skill_files]
-        return find_obstacles(command, output, exit_code, self.environment.grants, given)
+    def obstacles_in(self, command: str, result: CommandResult | str, exit_code: int = 0) -> list[Obstacle]:
+        result = CommandResult(exit_code, result) if isinstance(result, str) else result
+        self._typed.append(command)
+        lent = (file for files in self.folders.values() for file in files)
+        known = Circumstances(
+            [*self.inputs, *self.world.workspace, *lent],
+            "\n".join(self._typed),
+            self.environment.grants.network,
+            lambda: self.kind(".git") is not None,
+            partial(missing_among, world=self.world, environment=self.environment),
+        )
+        return find_obstacles(command, result, known)
 
     def set_up(self, command: str) -> list[Obstacle]:
         """Run a case's setup, and say what kept it from finishing. A fault of its own is an error."""
         result = self.shell(command, self.environment.limits.max_seconds)
+        obstacles = self.obstacles_in(command, result)
+        if (limit := self.limit_reached()) and (result.exit_code or limit != "max_bytes"):
+            raise JobError(
+                "rejected", f'the case\'s setup passed a limit ({limit}); see "limits" in evals/models.json'
+            )
         self.mark_start()
-        obstacles = self.obstacles_in(command, result.output, result.exit_code)
         if result.exit_code and not obstacles:
             fault = "ran out of time" if result.timed_out else f"exited with {result.exit_code}"
             raise JobError("rejected", f"the case's setup {fault}: {' '.join(result.output.split())[-300:]}")
         return [replace(found, detail=f"{SETUP_FAILED}: {found.detail}") for found in obstacles]
 
-    @contextmanager
-    def _linked(self, skill_paths: Sequence[str]) -> Iterator[list[str]]:
-        """Let one command reach those of these skill files that the work folder lacks, and leave no trace."""
-        made: list[Path] = []
-        reached = []
-        # An unconfined command has nothing mounted at the skill's folder.
-        source = self.root / "skill" if sandbox_name(self.environment) == "none" else Path(SKILL_FOLDER)
-        for path in skill_paths:
-            with suppress(OSError):
-                link = inside(self.work, path)
-                missing = [folder for folder in link.parents if not folder.exists()]
-                link.parent.mkdir(parents=True, exist_ok=True)
-                link.symlink_to(source / path)
-                made += [*reversed(missing), link]
-                reached.append(path)
-        yield reached
-        for entry in reversed(made):
-            with suppress(OSError):
-                entry = inside(self.work, str(entry.parent)) / entry.name
-                entry.unlink() if entry.is_symlink() else entry.rmdir()
-
     def mark_start(self) -> None:
         """Count what is in the folders now as given, not as the run's work."""
-        self._remember(self.root)
+        self.count_as_given()
+        self._start = self._snapshot()
 
-    def is_overfull(self) -> bool:
-        return self._size_before is not None and size_of(self.root) > self._allowance
+    def save(self) -> Snapshot:
+        """All that has changed since the run's inputs were laid out, by its setup too."""
+        return Snapshot() if self._given is None else self._snapshot().since(self._given)
+
+    def restore(self, saved: Snapshot) -> None:
+        """Take on the state that another bench of the same run saved."""
+        self.files  # noqa: B018 (lays out the inputs)
+        assert self._given is not None
+        wanted = self._given.where(lambda path: path not in saved.deleted) + saved
+        present = self._snapshot()
+        # In a container, a folder may be listed only for holding something that changed.
+        folders = {node.path for node in present.nodes if node.kind == "folder" and self.is_container} - set(
+            saved.deleted
+        )
+        changes = wanted.since(present)
+        with _laying_out():
+            self.files.apply(replace(changes, deleted=tuple(p for p in changes.deleted if p not in folders)))
+
+    def restore_outputs(self, record: RunRecord) -> None:
+        """Make the work folder, as its setup left it, what it was when the run ended."""
+        with _laying_out():
+            self.files.apply(changes_in(record, self._start, self.work_folder))
 
     def with_changes(self, record: RunRecord, leaving_out: tuple[str, ...] = ()) -> RunRecord:
         """The record with what the run made, changed and deleted, but for paths that start so."""
-        if self._size_before is None:
+        record = replace(record, granted_digest=granted_digest(self.environment.grants.paths))
+        if self.is_container:
+            self.runner.end_processes()
+        elif self._given is None:
             return record
-        now = sorted(read_files(self.work, self._allowance), key=lambda file: file.path)
-        changed = [file for file in now if self._before.get(file.path) != file]
-        changed = [file for file in changed if not file.path.startswith(leaving_out)]
-        # A setup makes other commit hashes each time, so part of a repository would fit no other copy.
-        touched = set(map(_internal_folder, changed)) - {None}
-        made_empty = empty_folders(self.work) - self._empty_before
-        return replace(
-            record,
-            files=tuple(file for file in changed if not _internal_folder(file)),
-            internal_files=tuple(file for file in now if _internal_folder(file) in touched),
-            deleted=tuple(sorted(path for path in self._before if not (self.work / path).exists())),
-            empty_folders=tuple(
-                sorted(path for path in made_empty if not f"{path}/".startswith(leaving_out))
-            ),
+        now = self._snapshot()
+        assert self._given is not None
+        record = with_outputs(record, self._start, now, self.work_folder, leaving_out)
+        state = replace(now.since(self._given), skills=self._skills) if self.is_container else None
+        return replace(record, container=state)
+
+    def _snapshot(self) -> Snapshot:
+        """Without the read-only folders, nor the empty ones that were made to hold them."""
+        lent = [
+            f"{mount.target[1:]}/" for mount in self.all_mounts if not mount.writable or self.is_container
+        ]
+        snapshot = self.files.snapshot(self.max_bytes, self.environment.limits.max_folder_depth)
+        return snapshot.where(
+            lambda path: not any(f"{path}/".startswith(each) or each.startswith(f"{path}/") for each in lent)
         )
 
-    def restore(self, record: RunRecord) -> None:
-        """Make the work folder what it was when the run ended."""
-        files = [*record.files, *record.internal_files]
-        replaced = set(map(_internal_folder, record.internal_files))
-        stale = [file.path for file in self._before.values() if _internal_folder(file) in replaced]
-        for path in (*record.deleted, *stale):
-            with suppress(OSError):
-                inside(self.work, path).unlink()
-        try:
-            for path in record.empty_folders:
-                make_way(self.work, path).mkdir(parents=True, exist_ok=True)
-            for file in files:
-                make_way(self.work, file.path)
-            place(self.work, files)
-        except OSError as error:
-            raise JobError("rejected", f"the run's files cannot be laid out: {error.strerror}") from error
-        self.mark_start()
+    def is_overfull(self) -> bool:
+        return self.limit_reached() is not None
+
+    def locate(self, path: str) -> tuple[Mount, str]:
+        assert isinstance(self.files, LocalFiles)
+        return self.files.locate(self.absolute(path))
 
     @property
-    def _allowance(self) -> int:
-        return (self._size_before or 0) + self.environment.limits.max_bytes_written
-
-    def _remember(self, root: Path) -> None:
-        self._size_before = size_of(root)
-        self._before = {file.path: file for file in read_files(root / "work", self._allowance)}
-        self._empty_before = empty_folders(root / "work")
+    def work(self) -> Path:
+        return self.locate(".")[0].source
 
 
-def _internal_folder(file: File) -> str | None:
-    parts = file.path.split("/")
-    ends = (end for end, part in enumerate(parts, 1) if part.lower() in _INTERNAL_FOLDERS)
-    return "/".join(parts[:end]) if (end := next(ends, 0)) else None
+@contextmanager
+def _laying_out() -> Iterator[None]:
+    try:
+        with disk_faults():
+            yield
+    except OSError as error:
+        raise JobError("rejected", f"the run's files cannot be laid out: {error.strerror}") from error
+
+
+def _by_name(skill: Skill | Sequence[File] | None) -> tuple[File, ...]:
+    if not isinstance(skill, Skill):
+        return tuple(skill or ())
+    return tuple(
+        replace(f, path=f"{safe_name(each.name)}/{f.path}") for each in skill.skills for f in each.tree
+    )
+
+
+def _in_each(places: Sequence[str], skills: Sequence[File]) -> dict[str, list[File]]:
+    folders: dict[str, list[File]] = {}
+    for place in places:
+        for file in skills:
+            name, _, path = file.path.partition("/")
+            folders.setdefault(join(place, name), []).append(replace(file, path=path))
+    return folders

@@ -11,13 +11,12 @@ from skilleval.execution.agents.clis.cli_process import Session
 from skilleval.execution.obstacles import (
     NO_SANDBOX,
     SETUP_FAILED,
-    find_obstacles,
-    lacking_from_the_start,
     missing_tool,
 )
 from skilleval.execution.records import Obstacle, RunRecord, RunSpec, Step
 from skilleval.execution.sandbox.backend_choice import sandbox_name
 from skilleval.execution.sandbox.folders import remove_repositories
+from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.execution.sandbox.workbench import Workbench
 from skilleval.execution.skill_menu import Listing
 from skilleval.models.chat import Message
@@ -48,7 +47,7 @@ def attempt_case(session: Session, spec: RunSpec, meter: Meter) -> RunRecord:
             stream.answer, messages, stream.stop_reason or "answered", stream.usage, stream.seconds
         )
         record = bench.with_changes(record, leaving_out=program.litter)
-    obstacles += _obstacles_in(record, spec, skill_files)
+        obstacles += _obstacles_in(record, bench)
     record = replace(record, obstacles=tuple(dict.fromkeys(obstacles)))
     return _with_use_of(skill, record, stream, invoked) if skill and program.executable else record
 
@@ -66,7 +65,7 @@ def attempt_query(session: Session, listings: Sequence[Listing], query: str, met
 
 
 def _prepare(bench: Workbench, spec: RunSpec, session: Session) -> list[Obstacle]:
-    obstacles = lacking_from_the_start(spec) + ([missing_tool("ask_user")] if spec.replies else [])
+    obstacles = [missing_tool("ask_user")] if spec.replies else []
     if spec.setup:
         obstacles += bench.set_up(spec.setup) if sandbox_name(spec.environment) else [NO_SANDBOX]
     if session.distrusts_repositories:
@@ -101,13 +100,12 @@ def _with_use_of(skill: Skill, record: RunRecord, stream: Stream, invoked: bool)
     return replace(record, skill_loaded=loaded, opened=tuple(opened))
 
 
-def _obstacles_in(record: RunRecord, spec: RunSpec, skill_files: Sequence[File]) -> list[Obstacle]:
-    given, grants = [*spec.files, *skill_files], spec.environment.grants
-    commands = [step for step in record.steps if step.tool == "bash"]
+def _obstacles_in(record: RunRecord, bench: Workbench) -> list[Obstacle]:
     return [
         obstacle
-        for step in commands
-        for obstacle in find_obstacles(";".join(step.texts), step.result, _exit_code(step), grants, given)
+        for step in record.steps
+        if step.tool == "bash"
+        for obstacle in bench.obstacles_in(";".join(step.texts), CommandResult(_exit_code(step), step.result))
     ]
 
 

@@ -8,14 +8,17 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace as replace_field
+
 from skilleval.execution.agents.clis.agent_cli import Invocation, Program, Stream
 from skilleval.execution.agents.clis.cli_faults import ending_of
 from skilleval.execution.agents.clis.installation import Installation, find_installation
 from skilleval.execution.records import Environment, StopReason
-from skilleval.execution.sandbox.backend_choice import launch_in, sandbox_name
+from skilleval.execution.sandbox.backend_choice import sandbox_name
 from skilleval.execution.sandbox.cell import Cell, Mount
 from skilleval.execution.sandbox.folders import inside, place
 from skilleval.execution.sandbox.processes import CommandResult, run_process
+from skilleval.execution.sandbox.runner import LocalRunner
 from skilleval.execution.sandbox.unconfined import as_mounted
 from skilleval.execution.sandbox.workbench import Workbench
 from skilleval.execution.staging import WORK_FOLDER
@@ -119,24 +122,21 @@ class Session:
         slots = {"{prompt}": prompt, "{folder}": WORK_FOLDER}
         argv = [*(slots.get(word, word) for word in self.installation.command), *invocation.arguments]
         cell = _cell(bench, self.installation, skills, invocation.variables, self.is_connected)
-        with tempfile.TemporaryFile() as errors:
-            result = run_process(
-                launch_in(self.back_end, None, argv, cell),
-                self.environment.limits.max_seconds,
-                _MAX_STREAM_BYTES,
-                stdin=prompt,
-                should_stop=lambda output: bool(self._limit_reached(bench, output)),
-                errors=errors,
-            )
-            errors.seek(0)
-            said = as_mounted(errors.read(_MAX_ERROR_BYTES).decode(errors="replace"), cell)
-        return CommandResult(result.exit_code, as_mounted(result.output, cell), result.timed_out), said
+        result = bench.run(
+            LocalRunner(cell, self.environment.limits, self.back_end != "none").launch(argv, {}),
+            self.environment.limits.max_seconds,
+            _MAX_STREAM_BYTES,
+            stdin=prompt,
+            errors_apart=True,
+            should_stop=lambda output: bool(self._limit_reached(bench, output)),
+        )
+        return replace_field(result, output=as_mounted(result.output, cell)), as_mounted(result.errors, cell)
 
     def _limit_reached(self, bench: Workbench, output: str) -> StopReason | None:
         marker = self.program.turn_marker
         if marker and output.count(marker) > self.environment.limits.max_turns:
             return "max_turns"
-        return "max_bytes" if bench.is_overfull() else None
+        return bench.limit_reached()
 
 
 def _cell(
@@ -165,7 +165,9 @@ def _shell_fault(installation: Installation, shell_test: tuple[str, ...], back_e
         return None
     with Workbench((), (), Environment()) as bench:
         cell = _cell(bench, installation, (), {}, network=True)
-        launch = launch_in(back_end, None, [*installation.command, *shell_test], cell)
+        launch = LocalRunner(cell, bench.environment.limits, back_end != "none").launch(
+            [*installation.command, *shell_test], {}
+        )
         result = run_process(launch, _SELF_TEST_SECONDS, 400)
     return f"its own sandbox does not start: {' '.join(result.output.split())}" if result.exit_code else None
 

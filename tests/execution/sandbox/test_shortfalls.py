@@ -5,7 +5,7 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.obstacles import NO_NETWORK, NO_PROJECT, NO_REPOSITORY, missing_program
+from skilleval.execution.obstacles import NO_NETWORK, NO_REPOSITORY, missing_program
 from skilleval.execution.records import Environment
 from skilleval.grading.allowances import grade_with_allowances
 from skilleval.grading.verdicts import Attempt
@@ -18,9 +18,20 @@ from tests.support.server import call
 pytestmark = needs_sandbox
 
 REPORT = {"type": "file_contains", "path": "report.md", "pattern": "Summary"}
-OFFLINE = bash("echo 'curl: (6) Could not resolve host' >&2; exit 6")
+OFFLINE = bash("echo > /dev/tcp/127.0.0.1/8080")
 WRONG_REPORT = call("write_file", path="report.md", content="Something else.")
-QUESTION = call("ask_user", question="Which platform?")
+SCRIPTS = (
+    File(
+        "scripts/convert.py",
+        b"import shutil, sys\nif not shutil.which('soffice-x'): sys.exit('Office fehlt')",
+    ),
+    File(
+        "scripts/recalc.py",
+        b"import subprocess\ncommand = ['soffice-x', '--headless']\n"
+        b"try: subprocess.run(command)\nexcept OSError as error: print({'fehler': error.filename})",
+    ),
+    File("scripts/chart.py", b"try: import absent_module\nexcept ImportError: exit('Instala absent_module')"),
+)
 
 
 def state_of(server, check, body, *replies, sandbox="auto", **case_fields):
@@ -55,26 +66,6 @@ def test_with_no_sandbox_a_scripts_file_and_a_case_with_a_setup_are_unmeasurable
     assert state_of(server, answer, "Count.", sandbox="podman") is False
 
 
-@pytest.mark.parametrize(
-    ("check", "replies", "passed"),
-    [
-        ({"text": "Asks for the platform", "type": "contains", "value": "platform"}, [QUESTION], True),
-        ({"text": "Asks for the source", "type": "contains", "value": "source"}, [QUESTION], False),
-        ({"text": "Names the platform", "type": "contains", "value": "platform"}, [QUESTION], False),
-        ({"text": "No result without asking", "type": "not_contains", "value": "Done"}, [QUESTION], True),
-        ({"text": "No result without asking", "type": "not_contains", "value": "Done"}, [], False),
-    ],
-)
-def test_a_check_about_asking_sees_the_questions(server, check, replies, passed):
-    assert state_of(server, check, "Ask first.", *replies) is passed
-
-
-def test_a_request_about_a_repository_that_is_not_there_is_marked(server):
-    case = replace(CASE, prompt="Find the duplicates in this repository.")
-    assert play(server, case=case).obstacles == (NO_PROJECT,)
-    assert play(server, case=replace(case, files=(File("a.py", b""),))).obstacles == ()
-
-
 @pytest.mark.skipif(not shutil.which("npm", path="/usr/bin:/usr/local/bin"), reason="npm is not installed")
 def test_npm_does_not_spend_the_skills_time_on_retries(server):
     retries = bash("npm config get fetch-retries")
@@ -99,7 +90,21 @@ def test_a_skill_whose_files_need_the_network_is_unranked_and_told_the_grant(pro
         ("aio app build | tail", [missing_program("aio")]),
         ("command -v aio", [missing_program("aio")]),
         ("python3 -c 'import absent_module'", [missing_program("absent_module")]),
-        ("echo 'Temporary failure in name resolution' >&2; false", [NO_NETWORK]),
+        ("aio 2>/dev/null", [missing_program("aio")]),
+        ("aio || echo 'aio: command not found'", [missing_program("aio")]),
+        ("timeout 5 aio; true", [missing_program("aio")]),
+        ("""python3 -c 'import subprocess; subprocess.run(["aio"])'""", [missing_program("aio")]),
+        ("python3 scripts/convert.py", [missing_program("soffice-x")]),
+        ("python3 scripts/recalc.py", [missing_program("soffice-x")]),
+        ("python3 scripts/chart.py", [missing_program("absent_module")]),
+        ("(echo > /dev/tcp/127.0.0.1/8080) 2>/dev/null", [NO_NETWORK]),
+        ("echo 'Temporary failure in name resolution' >&2; false", []),
+        ("echo 'bash: aio: command not found'; exit 127", []),
+        ("printf '%s: command not found' aio", []),
+        ("""python3 -c "print('No module named absent_module')" """, []),
+        ("echo 'fatal: not a git repository'", []),
+        ("PATH=/nowhere; ls", []),
+        ("cat scripts/convert.py; grep -n soffice scripts/recalc.py", []),
         ("git status", [NO_REPOSITORY]),
         ("cat help.md", []),
         ("python3 -c 'import greet'", []),
@@ -108,4 +113,11 @@ def test_a_skill_whose_files_need_the_network_is_unranked_and_told_the_grant(pro
 )
 def test_what_the_environment_lacks_is_told_from_a_mistake(server, command, obstacles):
     case = replace(CASE, files=(File("help.md", b"On ECONNREFUSED, retry.\nsh: jq: not found\n"),))
-    assert list(play(server, bash(command), case=case, skill=SKILL).obstacles) == obstacles
+    assert (
+        list(
+            play(
+                server, bash(command), case=case, skill=replace(SKILL, files=(*SKILL.files, *SCRIPTS))
+            ).obstacles
+        )
+        == obstacles
+    )

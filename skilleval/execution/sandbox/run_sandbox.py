@@ -1,0 +1,299 @@
+"""One run's sandbox on any back end: its folders, commands and limits. Nothing starts until needed."""
+
+import posixpath
+import re
+import subprocess
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+from msgspec.structs import replace
+
+from skilleval.execution.obstacles import Blocked
+from skilleval.execution.records import Environment, StopReason
+from skilleval.execution.sandbox.backend_choice import ENGINES, PLAIN_WORLD, runner_in, sandbox_name
+from skilleval.execution.sandbox.cell import (
+    BASE_VARIABLES,
+    HOME_VARIABLES,
+    OFFLINE_VARIABLES,
+    SHARED_MEMORY,
+    Cell,
+    Mount,
+    granted_paths,
+    granted_variables,
+)
+from skilleval.execution.sandbox.container import Container, ContainerImage
+from skilleval.execution.sandbox.container_files import ContainerFiles
+from skilleval.execution.sandbox.folders import disk_faults, place, require_space, temporary_folder
+from skilleval.execution.sandbox.installs import (
+    image_for,
+    lacking_for,
+    packages_for,
+    pending_installs,
+    perform,
+)
+from skilleval.execution.sandbox.local_files import LocalFiles, RunFiles
+from skilleval.execution.sandbox.processes import Channel, Child, CommandResult, Launch, run_process, started
+from skilleval.execution.sandbox.runner import Runner
+from skilleval.execution.sandbox.unconfined import as_mounted
+from skilleval.execution.staging import TEMPORARY_FOLDER, WORK_ALIASES, WORK_FOLDER
+from skilleval.project.files import File
+from skilleval.scheduling.jobs import JobError
+from skilleval.suites.world import World
+
+_COMMANDS = "/opt/skilleval/commands"
+# A case's variables are set here, inside, since one such as LD_PRELOAD would act on the back end itself.
+# The folders' size is only looked at now and then, so the kernel holds each file to it meanwhile.
+_PROLOGUE = """cd "$1" || exit; unset OLDPWD; first=$2; ulimit -c 0; ulimit -f "$3"; shift 3
+while [ "$1" != -- ]; do export "$1"; shift; done; shift
+PATH=$first$PATH; exec "$@"
+"""
+_CONTAINER_LOOK_SECONDS = 5
+_BASH_OR_SH = 'command -v bash >/dev/null && exec bash -c "$1"; exec /bin/sh -c "$1"'
+
+
+class RunSandbox(ExitStack):
+    """Entering it installs what its world names, or raises JobError: Blocked where it cannot be tried."""
+
+    def __init__(
+        self,
+        environment: Environment,
+        world: World = PLAIN_WORLD,
+        folders: Mapping[str, Sequence[File]] = {},
+        variables: Mapping[str, str] = {},
+        guest: Cell | None = None,
+    ) -> None:
+        """`folders` are read-only, by absolute path. `guest` is what an agent CLI needs in a container."""
+        super().__init__()
+        asked = min((world.environment.memory_mb or 0) << 20, environment.ceilings.max_memory_bytes)
+        limits = replace(environment.limits, max_memory_bytes=max(environment.limits.max_memory_bytes, asked))
+        self.environment, self.world, self._guest = replace(environment, limits=limits), world, guest
+        self.folders = {target: files for target, files in folders.items() if files}
+        self.variables = {**variables, **world.environment.variables}
+        self.is_container = world.environment.needs_container
+        self.size_given = 0
+        self._servers: list[Child] = []
+        self._limit: StopReason | None = None
+        self._is_used = False
+
+    def __enter__(self) -> Self:
+        if obstacle := lacking_for(self.world, self.environment):
+            raise Blocked(obstacle)
+        for install in pending_installs(self.world, self.environment):
+            perform(install)
+        return self
+
+    @cached_property
+    def back_end(self) -> str | None:
+        return self._image.engine if self._image else sandbox_name(self.environment)
+
+    @cached_property
+    def work_folder(self) -> str:
+        if not self._image:
+            return WORK_FOLDER
+        own = self._image.work_folder.rstrip("/")
+        return posixpath.normpath(self.world.environment.workdir or own or WORK_FOLDER)
+
+    @property
+    def has_network(self) -> bool:
+        return self.environment.grants.network or self.back_end == "none"
+
+    @property
+    def max_bytes(self) -> int:
+        limits = self.environment.limits
+        return self.size_given + (
+            limits.max_container_bytes if self.is_container else limits.max_bytes_written
+        )
+
+    @cached_property
+    def root(self) -> Path:
+        """The folder of this machine that holds what is mounted, each at its path in the sandbox."""
+        root = self.enter_context(temporary_folder())
+        with disk_faults():
+            for folder in (WORK_FOLDER, TEMPORARY_FOLDER, SHARED_MEMORY):
+                (root / folder[1:]).mkdir(parents=True)
+            for target, files in self._read_only.items():
+                place(root, [replace(file, path=f"{target[1:]}/{file.path}") for file in files])
+        return root
+
+    @cached_property
+    def cell(self) -> Cell:
+        grants = self.environment.grants
+        variables = (
+            BASE_VARIABLES | ({} if grants.network else OFFLINE_VARIABLES) | granted_variables(grants.env)
+        )
+        if self.is_container:
+            variables = {name: value for name, value in variables.items() if name not in HOME_VARIABLES}
+        return Cell(self._mounts(), variables, grants.network, granted_paths(grants.paths))
+
+    @cached_property
+    def files(self) -> RunFiles:
+        return self._open_files()
+
+    @property
+    def all_mounts(self) -> list[Mount]:
+        cell = self.cell.joined_by(self._guest) if self._guest and self.is_container else self.cell
+        return [*cell.mounts, *(Mount(path, str(path)) for path in cell.paths if self.is_container)]
+
+    def count_as_given(self) -> None:
+        """Start the count of bytes written anew."""
+        self.size_given, self._limit = self.files.measure()[0], None
+
+    def _open_files(self) -> RunFiles:
+        self._is_used = True
+        if isinstance(runner := self.is_container and self.runner, Container):
+            files = ContainerFiles(runner)
+            files.make_folder(self.work_folder)
+            return files
+        return LocalFiles(self.root, self.cell.mounts, mounted=self.back_end != "none")
+
+    @cached_property
+    def runner(self) -> Runner:
+        limits, cell = self.environment.limits, self.cell
+        if self._image:
+            on_this_network = bool(self._guest and self._guest.network)
+            cell = cell.joined_by(self._guest) if self._guest else cell
+            return self.enter_context(Container(self._image, cell, limits, True, on_this_network))
+        if not self.back_end:
+            raise JobError("rejected", "the run was planned with a sandbox, and this machine has none")
+        return runner_in(self, self.back_end, self.environment.sandbox_image, cell, limits)
+
+    def absolute(self, path: str) -> str:
+        if re.match("~(/|$)", path):
+            runner = self.is_container and self.runner
+            path = (runner.home if isinstance(runner, Container) else TEMPORARY_FOLDER) + path[1:]
+        return posixpath.normpath(posixpath.join(self.work_folder, path))
+
+    def prepared(
+        self, argv: Sequence[str], variables: Mapping[str, str] = {}, folder: str | None = None
+    ) -> list[str]:
+        """A command line that first takes on the run's folder, variables, PATH and limits."""
+        self.files  # noqa: B018 (a command expects the run's files to be there)
+        packages, limits = packages_for(self.world, self.environment), self.environment.limits
+        first = [_COMMANDS] * bool(self.world.mocks.commands) + [each.program_folder for each in packages]
+        first += self.cell.program_folders if self.back_end in ENGINES else []
+        modules = {name: value for each in packages for name, value in each.variables.items()}
+        settings = [f"{name}={value}" for name, value in {**modules, **self.variables, **variables}.items()]
+        blocks = (max(self.max_bytes, limits.max_shared_memory_bytes) + 1024) // 512
+        prologue = [folder or self.work_folder, "".join(f"{each}:" for each in first), str(blocks), *settings]
+        return ["/bin/sh", "-c", _PROLOGUE, "sh", *prologue, "--", *argv]
+
+    def start(
+        self,
+        argv: Sequence[str],
+        variables: Mapping[str, str] = {},
+        folder: str | None = None,
+        errors: Channel = subprocess.DEVNULL,
+    ) -> Child:
+        """A process on pipes, such as a server, which lasts until the sandbox is closed."""
+        launch = self.runner.launch(self.prepared(argv, variables, folder), {})
+        self._servers.append(self.enter_context(started(launch, subprocess.PIPE, errors)))
+        return self._servers[-1]
+
+    def shell(
+        self,
+        command: str,
+        seconds: float,
+        stdin: str = "",
+        variables: Mapping[str, str] = {},
+        errors_apart: bool = False,
+        max_output: int | None = None,
+    ) -> CommandResult:
+        launch = self.runner.launch(
+            self.prepared(["/bin/sh", "-c", _BASH_OR_SH, "sh", command], variables), {}
+        )
+        result = self.run(
+            launch, seconds, max_output or self.environment.limits.max_tool_output_chars, stdin, errors_apart
+        )
+        return replace(result, failed_to_connect=self.runner.failed_to_connect())
+
+    def run(
+        self,
+        launch: Launch,
+        seconds: float,
+        max_output: int,
+        stdin: str = "",
+        errors_apart: bool = False,
+        should_stop: Callable[[str], bool] = lambda output: False,
+    ) -> CommandResult:
+        """Run to the end, `should_stop` or one of the limits."""
+        stopped: list[bool] = []
+
+        def look(child: Child, output: str) -> bool:
+            if self._look(child, at_files=not self.is_container or every_few_seconds()) or should_stop(
+                output
+            ):
+                stopped.append(True)
+            return bool(stopped)
+
+        every_few_seconds = _at_most_every(_CONTAINER_LOOK_SECONDS)
+        with disk_faults():
+            result = run_process(launch, seconds, max_output, stdin, look, errors_apart)
+        if not self._look(None, at_files=True):
+            require_space(self.root)
+        if stopped or result.timed_out or not (self.is_container or self._servers):
+            self.runner.end_processes()
+        return replace(
+            result, output=as_mounted(result.output, self.cell), errors=as_mounted(result.errors, self.cell)
+        )
+
+    def limit_reached(self) -> StopReason | None:
+        return self._look(None, at_files=not self.is_container) if self._is_used else None
+
+    def _look(self, command: Child | None, at_files: bool) -> StopReason | None:
+        limits = self.environment.limits
+        if not self._limit and self.back_end:
+            children = [child.pid for child in (*self._servers, command) if child and child.poll() is None]
+            self._limit = self.runner.load(children).beyond(limits)
+        if not self._limit and at_files:
+            size, depth = self.files.measure()
+            self._limit = (
+                "max_depth"
+                if depth > limits.max_folder_depth
+                else "max_bytes"
+                if size > self.max_bytes
+                else None
+            )
+        return self._limit
+
+    @cached_property
+    def _image(self) -> ContainerImage | None:
+        install = image_for(self.world, self.environment)
+        return install.image() if install else None
+
+    @property
+    def _read_only(self) -> dict[str, Sequence[File]]:
+        commands = [replace(file, executable=True) for file in self.world.mocks.commands]
+        return {**self.folders, _COMMANDS: commands} if commands else dict(self.folders)
+
+    def _mounts(self) -> list[Mount]:
+        root, mounts = self.root, []
+        if not self.is_container:
+            mounts += [Mount(root / WORK_FOLDER[1:], target, True) for target in (WORK_FOLDER, *WORK_ALIASES)]
+            mounts.append(Mount(root / TEMPORARY_FOLDER[1:], TEMPORARY_FOLDER, True))
+        if self.back_end == "bubblewrap":
+            mounts.append(Mount(root / SHARED_MEMORY[1:], SHARED_MEMORY, True))
+        mounts += [Mount(root / target[1:], target) for target in self._read_only]
+        for packages in packages_for(self.world, self.environment):
+            mounts.append(Mount(packages.folder, packages.target))
+            # An ES module looks for packages only in the folders above its own.
+            if packages.kind == "npm" and self.back_end == "none":
+                (root / "node_modules").symlink_to(packages.folder / "node_modules")
+            elif packages.kind == "npm":
+                mounts.append(Mount(packages.folder / "node_modules", "/node_modules"))
+        return mounts
+
+
+def _at_most_every(seconds: float) -> Callable[[], bool]:
+    due = time.monotonic() + seconds
+
+    def is_due() -> bool:
+        nonlocal due
+        if passed := time.monotonic() >= due:
+            due = time.monotonic() + seconds
+        return passed
+
+    return is_due
