@@ -16,6 +16,7 @@ SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershel
 # Both are beyond any real skill, and keep a stranger's from making the rules crawl.
 _LONGEST_BODY = 320_000
 _LONGEST_LINE = 2000
+_LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
 class Line(Struct, frozen=True):
@@ -37,38 +38,43 @@ class Line(Struct, frozen=True):
 def outline(skill: Skill) -> list[Line]:
     """Every line that is neither blank nor a fence."""
     written = [line[:_LONGEST_LINE].rstrip() for line in skill.body[:_LONGEST_BODY].split("\n")]
-    fences, levels, listed = _blocks("\n".join(written))
-    first = skill.header.count("\n") + 1
-    lines: list[Line] = []
-    heading = paragraph = previous = ""
-    fence_end = 0
+    blocks = _fences_and_headings(written)
+    lines = []
+    heading = paragraph = previous = language = ""
+    block = code_end = fence_end = 0
     for index, text in enumerate(written):
-        if index < fence_end:
+        number, lowered, token = index + skill.header.count("\n") + 1, text.lower(), blocks.get(index)
+        if token and token.map and token.type == "fence":
+            block, language = number, re.split(r"[\s{,:]", token.info.strip().lower())[0]
+            code_end, fence_end = index + 1 + token.content.count("\n"), token.map[1]
+        elif not text or code_end <= index < fence_end:
             continue
-        number, lowered = first + index, text.lower()
-        if fence := fences.get(index):
-            language = re.split(r"[\s{,:]", fence.info.strip().lower())[0]
-            code = [(at, row) for at, row in enumerate(fence.content.split("\n"), number + 1) if row]
-            lines += [Line(at, row, row.lower(), heading, previous, number, language) for at, row in code]
-            fence_end = fence.map[1] if fence.map else 0
-        elif index in levels:
-            heading = previous = lowered.strip("# ")
-            paragraph = ""
-            lines.append(Line(number, text.lstrip(), lowered, heading, heading_level=levels[index]))
-        elif text:
-            lines.append(Line(number, text, lowered, heading, paragraph if index in listed else ""))
-            paragraph, previous = paragraph if index in listed else lowered, lowered
+        elif index < code_end:
+            lines.append(Line(number, text, lowered, heading, previous, block, language))
+        elif token:
+            heading, paragraph, previous = lowered.strip("# "), "", lowered.strip("# ")
+            lines.append(Line(number, text.lstrip(), lowered, heading, heading_level=int(token.tag[1])))
+        else:
+            is_item = _LIST_ITEM.match(text)
+            lines.append(Line(number, text, lowered, heading, paragraph if is_item else ""))
+            paragraph, previous = paragraph if is_item else lowered, lowered
     return lines
 
 
-def _blocks(body: str) -> tuple[dict[int, "Token"], dict[int, int], set[int]]:
-    """By the line on which each starts: code fences, headings' levels, and list items."""
-    tokens = [(token.map[0], token) for token in parse_blocks(body) if token.map]
-    return (
-        {line: token for line, token in tokens if token.type == "fence"},
-        {line: int(token.tag[1]) for line, token in tokens if token.type == "heading_open"},
-        {line for line, token in tokens if token.type == "list_item_open"},
-    )
+def _fences_and_headings(written: list[str]) -> dict[int, "Token"]:
+    """By the line on which each starts. Parsing the prose too would double the time that lint takes."""
+    is_nested = any(line[:1] not in "`~" and ("```" in line or "~~~" in line) for line in written)
+    marks = [
+        line if "#" in line[:4] or "```" in line or "~~~" in line else _opening(line) if is_nested else ""
+        for line in written
+    ]
+    tokens = parse_blocks("\n".join(marks) + "\n")
+    return {token.map[0]: token for token in tokens if token.map and token.type in ("fence", "heading_open")}
+
+
+def _opening(line: str) -> str:
+    """Enough of a line to keep open the list or the quotation that a fence lies in."""
+    return line[:12] if _LIST_ITEM.match(line) or line.lstrip().startswith(">") else ""
 
 
 def quoted(text: str) -> str:

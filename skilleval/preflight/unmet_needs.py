@@ -25,6 +25,7 @@ _MCP = re.compile(r"\b(?:use|using|call|via|through|requires?)\b[^.]{0,40}\bmcp\
 _SKILL_NAME = re.compile(
     r"(?<![\w./-])(?:[\w-]+:|/)?([a-z0-9]+(?:-[a-z0-9]+)+|(?<=[`:])[a-z0-9]+|[a-z0-9]+(?= skill))\b"
 )
+_ASKING_CUES = ("ask", "wait for", "interview", "用户", "ユーザー")
 _ASKS = re.compile(
     r"askuserquestion|ask_user|\bone (?:question )?at a time\b[^.]*\bask|\bask\b[^.]{0,40}\bat a time\b"
     r"|(?<!n't )(?<!not )(?<!never )\b(?:ask|interview) (?:the |your )?(?:user|human)\b|\bask clarifying\b"
@@ -131,7 +132,8 @@ def _tools(skill: Skill, cases: Sequence[Case], lines: Sequence[Line]) -> Iterat
 def _user(cases: Sequence[Case], lines: Sequence[Line]) -> Iterator[_Need]:
     if any(case.replies or case.world.user or case.world.turns for case in cases):
         return
-    if asking := next((line for line in lines if not line.block and _ASKS.search(line.lowered)), None):
+    likely = (line for line in lines if not line.block and any(cue in line.lowered for cue in _ASKING_CUES))
+    if asking := next((line for line in likely if _ASKS.search(line.lowered)), None):
         message = (
             "the skill asks its user questions, and in every case the user is away; "
             'add "user": "who you are, and what you know and want" or "replies": ["…"] to a case'
