@@ -7,7 +7,7 @@ from msgspec import Struct
 from skilleval.project.errors import Finding
 from skilleval.project.records import FORMAT
 
-_UNREAD_RULES = ("unknown-key", "misplaced-cases", "suite-unreadable")
+_UNREAD_RULES = ("unknown-key", "misplaced-cases", "suite-unreadable", "designed-instead")
 
 
 class TokenBudget(Struct, frozen=True):

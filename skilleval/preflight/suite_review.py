@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import Literal
 
 from skilleval.preflight.assertion_review import review_assertions
@@ -57,7 +58,7 @@ _EDGE = re.compile(
 
 def review_suite(skill: Skill, suite: Suite, lines: Sequence[Line]) -> Iterator[Finding]:
     file = suite.case_files[0] if len(suite.case_files) == 1 else ""
-    method = _phrases(" ".join(line.lowered for line in lines if suite.cases and _is_method(line)))
+    method = _method_phrases(lines, suite.cases)
     faults: dict[str, list[tuple[str, str]]] = defaultdict(list)
     for case in suite.cases:
         naming = _review_naming(case, skill)
@@ -93,6 +94,14 @@ def _is_method(line: Line) -> bool:
     return '"' not in line.text and "when to" not in line.heading and is_instruction(line)
 
 
+def _method_phrases(lines: Sequence[Line], cases: Sequence[Case]) -> dict[tuple[str, ...], None]:
+    """Most skills share too few words with their prompts for any run of them to be copied."""
+    asked = {word for case in cases for word in _WORD.findall(case.prompt[:_READ_OF_A_PROMPT].lower())}
+    words = _WORD.findall(" ".join(line.lowered for line in lines if cases and _is_method(line)))
+    runs = (list(run) for is_asked, run in groupby(words, asked.__contains__) if is_asked)
+    return {phrase: None for run in runs if len(run) >= _COPIED_WORDS for phrase in _phrases(" ".join(run))}
+
+
 def _phrases(text: str) -> dict[tuple[str, ...], None]:
     """Every run of words long enough to show copying, in order."""
     words = _WORD.findall(text)
@@ -103,7 +112,7 @@ def _review_prompt(
     case: Case, skill: Skill, method: dict[tuple[str, ...], None]
 ) -> Iterator[tuple[str, str]]:
     prompt = case.prompt[:_READ_OF_A_PROMPT].lower()
-    if copied := next((phrase for phrase in _phrases(prompt) if phrase in method), None):
+    if method and (copied := next((phrase for phrase in _phrases(prompt) if phrase in method), None)):
         yield "prompt-gives-method", f"{quoted(' '.join(copied))}, from {skill.file_name},"
     elif terms := _dictated_terms(case, prompt, skill):
         yield "prompt-gives-method", f"naming {quoted(', '.join(terms))}, all that is checked,"

@@ -25,7 +25,7 @@ _MCP = re.compile(r"\b(?:use|using|call|via|through|requires?)\b[^.]{0,40}\bmcp\
 _SKILL_NAME = re.compile(
     r"(?<![\w./-])(?:[\w-]+:|/)?([a-z0-9]+(?:-[a-z0-9]+)+|(?<=[`:])[a-z0-9]+|[a-z0-9]+(?= skill))\b"
 )
-_ASKING_CUES = ("ask", "wait for", "interview", "用户", "ユーザー")
+_ASKING_CUE = re.compile("ask|wait for|interview|用户|ユーザー")
 _ASKS = re.compile(
     r"askuserquestion|ask_user|\bone (?:question )?at a time\b[^.]*\bask|\bask\b[^.]{0,40}\bat a time\b"
     r"|(?<!n't )(?<!not )(?<!never )\b(?:ask|interview) (?:the |your )?(?:user|human)\b|\bask clarifying\b"
@@ -112,7 +112,8 @@ def _siblings(
 def _tools(skill: Skill, cases: Sequence[Case], lines: Sequence[Line]) -> Iterator[_Need]:
     mocked = {tool.name for case in cases for tool in case.world.mocks.tools}
     servers = {server.name for case in cases for server in case.world.mcp_servers}
-    named = dict.fromkeys(found[0] for found in _TOOL.finditer(skill.text) if found[1] not in servers)
+    calls = _TOOL.finditer(skill.text) if "mcp__" in skill.text else ()
+    named = dict.fromkeys(found[0] for found in calls if found[1] not in servers)
     mention = next(
         (line.number for line in lines if "mcp" in line.lowered and _MCP.search(line.lowered)), None
     )
@@ -132,7 +133,7 @@ def _tools(skill: Skill, cases: Sequence[Case], lines: Sequence[Line]) -> Iterat
 def _user(cases: Sequence[Case], lines: Sequence[Line]) -> Iterator[_Need]:
     if any(case.replies or case.world.user or case.world.turns for case in cases):
         return
-    likely = (line for line in lines if not line.block and any(cue in line.lowered for cue in _ASKING_CUES))
+    likely = (line for line in lines if not line.block and _ASKING_CUE.search(line.lowered))
     if asking := next((line for line in likely if _ASKS.search(line.lowered)), None):
         message = (
             "the skill asks its user questions, and in every case the user is away; "

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from skilleval.project.files import File
+from skilleval.skills.folder import is_eval_file
 from skilleval.suites.inputs import find_path, input_files, staged_path
 from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.suite import Solution
@@ -101,7 +102,7 @@ def read_solution(written: Any, files: SuiteFiles | None, place: Place) -> Solut
         if not path.is_file():
             raise UnusableInput("is a folder")
         [script] = disk.secret(path, path.name)
-        beside = disk.given(path.parent, ".") if _has_own_folder(path, disk) else ()
+        beside = disk.given(path.parent, ".") if has_own_folder(path, disk) else ()
     except UnusableInput as problem:
         place.note(
             "solution-unusable", f'"solution" names no script that can be run: "{excerpt(written)}" {problem}'
@@ -140,9 +141,13 @@ def _words(command: str) -> list[str]:
         raise UnusableInput(f'the command "{excerpt(command)}" has an unclosed quote') from error
 
 
-def _has_own_folder(script: Path, files: SuiteFiles) -> bool:
+def has_own_folder(script: Path, files: SuiteFiles) -> bool:
+    """Whether what lies beside it is there for its sake, and not the skill's, the project's or a suite."""
     folder = script.parent
-    return folder not in files.roots and not (folder.parent in files.roots and folder.name in _SHARED_FOLDERS)
+    if folder in files.roots or (folder.parent in files.roots and folder.name in _SHARED_FOLDERS):
+        return False
+    inside = f"{files.shown(folder)}/"
+    return is_eval_file(inside) or inside not in files.skill.body
 
 
 def _needed(words: Sequence[str], listed: Any, files: SuiteFiles | None, place: Place) -> tuple[File, ...]:
@@ -162,7 +167,7 @@ def _needed(words: Sequence[str], listed: Any, files: SuiteFiles | None, place: 
                 raise UnusableInput(f'"{word}" {problem}') from problem
             continue
         disk.hidden.add(path)
-        if path.is_file() and _has_own_folder(path, disk):
+        if path.is_file() and has_own_folder(path, disk):
             with suppress(UnusableInput):
                 found += disk.given(path.parent, posixpath.dirname(staged) or ".")
                 disk.hidden.add(path.parent)

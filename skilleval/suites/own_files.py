@@ -6,12 +6,11 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec.structs import replace
-
 from skilleval.project.errors import Finding, UserError
 from skilleval.skills.folder import SKILL_FILE, is_eval_file, is_project_root
 from skilleval.suites.activation_matrix import ActivationMatrix
 from skilleval.suites.dialects import OwnDialects
+from skilleval.suites.foreign_suites import find_foreign, read_foreign
 from skilleval.suites.merging import merge_suites
 from skilleval.suites.place import passed_over
 from skilleval.suites.shapes import is_shaped_like_a_suite
@@ -40,95 +39,59 @@ _LIKELY_RESULT = re.compile(
 _MOST_NAMED = 5
 
 
-def read_own_files(files: SuiteFiles, paths: Sequence[str], strict: bool) -> Suite:
+def read_own_files(files: SuiteFiles, listed: Sequence[str], strict: bool) -> Suite:
     """With `strict`, a mistake in what is plainly our own suite raises UserError. Others are findings."""
-    root, assigned = files.folder, [path.resolve() for path in files.entry.suite_files]
-    paths = [path for path in _without_inner_skills(files, paths) if root / path not in files.suites]
-    shipped = {file.path for file in files.skill.files}
-    paths = [path for path in paths if path in shipped or not _TOOL_OUTPUT.search(path)]
-    foreign = _foreign_suites(
-        files, [root / path for path in paths if not _DATA_FOLDER.match(path)], assigned
+    root, paths = files.folder, _candidates(files, listed)
+    assigned = [path.resolve() for path in files.entry.suite_files]
+    foreign = find_foreign(
+        files, [*(root / path for path in paths if not _DATA_FOLDER.match(path)), *assigned]
     )
     own = [
         path
-        for path in paths
-        if is_eval_file(path) and root / path not in foreign and not _is_hidden(files, path)
+        for path in filter(is_eval_file, paths)
+        if not (root / path in foreign or files.hides(root / path))
     ]
     usual = [path for path in own if _USUAL_SUITE.fullmatch(path)]
     files.suites.update(root / path for path in usual)
     parts = [_read_own(files, path, strict) for path in usual]
     # Only now is it known which of the other files are inputs, whatever their shape.
     for start, suite_format in foreign.items():
-        is_input = start in files.used and start not in files.suites
-        # What lies in a bundle's folder may be the suite of one of its members.
-        is_anothers = files.skill.members or _MATERIAL.match(files.shown(start)) or not _is_ours(files, start)
-        if start in assigned or not (is_input or is_anothers):
+        if start in assigned or _tests_this_skill(files, start):
             parts.append(read_foreign(files, start, suite_format))
     for path in own:
-        if _may_be_suite(path) and root / path not in files.used and _is_ours(files, root / path):
+        if _may_be_suite(path) and _is_unaccounted(files, path):
             parts.append(_read_own(files, path, strict and bool(_TRIGGER_SET.search(path))))
-    unused = [path for path in paths if is_eval_file(path) and root / path not in files.used]
-    unused = [path for path in unused if not _is_hidden(files, path) and _is_ours(files, root / path)]
+    unused = [path for path in paths if is_eval_file(path) and _is_unaccounted(files, path)]
     return merge_suites([*_without_copies(parts), _hide_the_rest(files, foreign), _unused(unused)])
 
 
-def read_foreign(files: SuiteFiles, path: Path, suite_format: SuiteFormat) -> Suite:
-    """A broken suite is a finding, so that the skill's other suites still run."""
-    shown = files.shown(path)
-    files.suites.add(path)
-    files.note_use(path)
-    try:
-        suite = suite_format.read(path, files)
-    except UserError as error:
-        where = re.match(r"([^:,]+)(?:, line (\d+))?[:,] ", str(error))
-        file, line = (where[1], where[2] and int(where[2])) if where else (shown, None)
-        finding = Finding(
-            "error", "suite-unreadable", str(error)[where.end() if where else 0 :], file, line or None
-        )
-        return Suite(findings=(finding,), unread_files=(shown,))
-    return replace(
-        suite,
-        cases=tuple(replace(case, format=case.format or suite_format.name) for case in suite.cases),
-        case_files=suite.case_files or ((shown,) if suite.cases or suite.skipped else ()),
-        written_cases=suite.written_cases or len(suite.cases) + len(suite.skipped),
-        written_assertions=suite.written_assertions or sum(len(case.assertions) for case in suite.cases),
+def _candidates(files: SuiteFiles, paths: Sequence[str]) -> list[str]:
+    """Not what tools wrote, nor the files of a skill inside this one, whose suites are only hidden."""
+    ending = f"/{SKILL_FILE.lower()}"
+    inner = tuple(
+        f"{posixpath.dirname(path)}/"
+        for path in paths
+        if path.lower().endswith(ending) and not is_eval_file(path)
+    )
+    files.hidden.update(files.folder / folder / "evals" for folder in inner)
+    return [
+        path
+        for path in paths
+        if not (path.startswith(inner) or (is_eval_file(path) and _TOOL_OUTPUT.search(path)))
+    ]
+
+
+def _tests_this_skill(files: SuiteFiles, start: Path) -> bool:
+    """In a bundle's folder, a suite that was not assigned to the bundle is one of its members'."""
+    is_input = start in files.used and start not in files.suites
+    return not (is_input or files.skill.members or _MATERIAL.match(files.shown(start))) and _is_ours(
+        files, start
     )
 
 
-def _without_inner_skills(files: SuiteFiles, paths: Sequence[str]) -> list[str]:
-    """A skill inside this one has suites of its own, which are hidden and not read here."""
-    inner = [posixpath.dirname(path) for path in paths if path.lower().endswith(f"/{SKILL_FILE.lower()}")]
-    files.hidden.update(files.folder / folder / "evals" for folder in inner if not is_eval_file(f"{folder}/"))
-    prefixes = tuple(f"{folder}/" for folder in inner if not is_eval_file(f"{folder}/"))
-    return [path for path in paths if not path.startswith(prefixes)]
-
-
-def _foreign_suites(
-    files: SuiteFiles, inside: Sequence[Path], assigned: Sequence[Path]
-) -> dict[Path, SuiteFormat]:
-    """By the file at which each starts. A file that is a part of another suite starts none."""
-    candidates = dict.fromkeys([*inside, *assigned])
-    found = {path: suite_format for path in candidates if (suite_format := format_of(path))}
-    owners: dict[Path, set[Path]] = defaultdict(set)
-    for path, suite_format in found.items():
-        for part in (part.resolve() for part in suite_format.parts(path)):
-            if files.reaches(part) and not files.folder.is_relative_to(part):
-                owners[part].add(path)
-                files.hidden.add(part)
-            if files.reaches(part) and part not in files.roots:
-                files.looked_outside.update([] if part.is_relative_to(files.folder) else [part])
-
-    def is_a_part(path: Path) -> bool:
-        holders = [owners[each] for each in (path, *path.parents) if each in owners]
-        return bool(holders) and not any(path in suites for suites in holders)
-
-    return {path: suite_format for path, suite_format in found.items() if not is_a_part(path)}
-
-
-def _is_hidden(files: SuiteFiles, path: str) -> bool:
-    return bool(files.hidden) and not files.hidden.isdisjoint(
-        (files.folder / path, *(files.folder / path).parents)
-    )
+def _is_unaccounted(files: SuiteFiles, path: str) -> bool:
+    whole = files.folder / path
+    return whole not in files.used and not files.hides(whole) and _is_ours(files, whole)
 
 
 def _is_ours(files: SuiteFiles, path: Path) -> bool:
@@ -162,8 +125,8 @@ def _hide_the_rest(files: SuiteFiles, foreign: dict[Path, SuiteFormat]) -> Suite
     unread = []
     for file in files.skill.files:
         path = files.folder / file.path
-        if (path in foreign or is_shaped_like_a_suite(file)) and path not in files.suites:
-            unread += [] if _is_hidden(files, file.path) or path in files.used else [file.path]
+        if (path in foreign or is_shaped_like_a_suite(file, files.skill)) and not files.hides(path):
+            unread += [] if path in files.used else [file.path]
             files.hidden.add(path)
     message = (
         "this is shaped like a suite, so it is hidden from runs, and it is not read where it lies; "

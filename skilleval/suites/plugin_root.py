@@ -31,7 +31,7 @@ def plugin_files(files: SuiteFiles) -> tuple[File, ...]:
     found = [
         file for top in sorted({*tops, *_CODE_FOLDERS} if tops else ()) for file in _below(files, root, top)
     ]
-    return tuple(file for file in found if not is_shaped_like_a_suite(file))
+    return tuple(file for file in found if not is_shaped_like_a_suite(file, skill))
 
 
 def _plugin_around(files: SuiteFiles) -> Path | None:

@@ -14,9 +14,10 @@ from skilleval.skills.folder import list_files
 from skilleval.skills.reader import read_bundle, read_skill
 from skilleval.skills.skill import Member, Skill
 from skilleval.suites.dialects import UNKNOWN_SHAPE, is_suite, read_dialect
+from skilleval.suites.foreign_suites import read_foreign
 from skilleval.suites.locate import near_misses, project_suite_files
 from skilleval.suites.merging import merge_suites, without_repeats
-from skilleval.suites.own_files import read_foreign, read_own_files
+from skilleval.suites.own_files import read_own_files
 from skilleval.suites.place import Place, passed_over
 from skilleval.suites.plugin_root import plugin_files
 from skilleval.suites.shapes import without_suite_shapes
@@ -82,7 +83,7 @@ def _read_suites(entry: SkillEntry, files: SuiteFiles, paths: list[str]) -> Suit
     outside = set(files.looked_outside)
     own = read_own_files(files, paths, strict=uses_own_cases)
     if not uses_own_cases:
-        own, files.looked_outside = _without_cases(own, given), outside
+        own, files.looked_outside = _without_cases(own, given, entry.designed_cases), outside
     # An author's own queries stand beside a model's, but give way to those of the project's owner.
     if entry.designed_cases or (given.trigger_queries and not given.designed_by):
         own = _without_queries(own)
@@ -138,17 +139,20 @@ def _beside_the_project_file(files: SuiteFiles, slug: str, given: Suite) -> Suit
     return merge_suites([passed_over(files.project.relative(path), cure) for path in unread])
 
 
-def _without_cases(own: Suite, given: Suite) -> Suite:
-    cause = (
-        f"{given.case_files[0]} takes their place"
-        if given.case_files
-        else "the registry asks for designed ones"
-    )
+def _without_cases(own: Suite, given: Suite, wants_designed: bool) -> Suite:
+    if wants_designed:
+        note = Finding(
+            "info", "cases-set-aside", "these cases are not run: the registry asks for designed ones"
+        )
+    elif given.designed_by:
+        cure = f"delete {given.case_files[0]} to run them"
+        note = Finding("warning", "designed-instead", f"model-designed cases take the place of these; {cure}")
+    else:
+        note = Finding(
+            "info", "cases-set-aside", f"these cases are not run: {given.case_files[0]} takes their place"
+        )
     findings = [finding for finding in own.findings if finding.file not in own.case_files]
-    findings += [
-        Finding("info", "cases-set-aside", f"these cases are not run: {cause}", name)
-        for name in own.case_files
-    ]
+    findings += [replace(note, file=name) for name in own.case_files]
     return Suite(trigger_queries=own.trigger_queries, rule_cases=own.rule_cases, findings=tuple(findings))
 
 

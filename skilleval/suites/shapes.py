@@ -1,8 +1,10 @@
 """Files that give away how a skill is graded, known by their shape whatever tool they were written for."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from msgspec.structs import replace
@@ -35,9 +37,13 @@ _ASKING = frozenset(
     | {"user_prompt", "user_input", "user_message", "execution", "scenario"}
 )
 _GRADING = re.compile(
-    r"assert(?:ions)?|expect(?:ations|ed\w{0,20})?|ground_?truth|graders|scorers|rubric|checks|ideal"
-    r"|(?:success_|pass_|acceptance_|evaluation_)?criteria|(?:must|should)_?(?:not_?)?(?:contain|include|trigger)"
-    r"|must_not"
+    r"assert(?:ions)?|expectations|graders|scorers|should_(?:not_)?trigger\w*|expected_trigger"
+)
+# Worked examples and question banks, which a skill may ship for its own use, have these too.
+_ANSWERING = re.compile(
+    r"expect(?:ed)?(?:_(?:output|answer|result|response|outcome|behaviou?r|contain|keyword)s?)?|ground_truth"
+    r"|rubric|checks|ideal|(?:success_|pass_|acceptance_|evaluation_)?criteria|must_not"
+    r"|(?:must|should)_(?:not_)?(?:contain|include)"
 )
 _MAY_GRADE = re.compile(
     rb"assert|expect|ground|grader|scorer|rubric|checks|ideal|criteria|must|should", re.IGNORECASE
@@ -45,23 +51,31 @@ _MAY_GRADE = re.compile(
 _KEY = re.compile(r"""(?:^[ \t-]*+|[{,]\s*+)["']?([\w-]{1,40})["']?[ \t]*[:=]""", re.MULTILINE)
 
 
-def is_shaped_like_a_suite(file: File) -> bool:
-    """Whether a data file holds a request beside what a good answer to it is."""
+def is_shaped_like_a_suite(file: File, skill: Skill) -> bool:
+    """Whether a data file holds requests beside their checks, or beside answers that the skill never uses."""
     ending = _DATA_FILE.search(file.path)
     text = file.text if ending and _MAY_GRADE.search(file.content, 0, MAX_DOCUMENT_BYTES) else None
     if not (ending and text):
         return False
-    return any(map(_asks_and_grades, _key_sets(text[:MAX_DOCUMENT_BYTES], ending[1].lower())))
+    has_answers = False
+    for keys in _key_sets(text[:MAX_DOCUMENT_BYTES], ending[1].lower()):
+        names = {_spelled(key) for key in keys}
+        if names & _ASKING or any(name.startswith("should_not_trigger") for name in names):
+            if any(map(_GRADING.fullmatch, names)):
+                return True
+            has_answers = has_answers or any(map(_ANSWERING.fullmatch, names))
+    return has_answers and not any(posixpath.basename(file.path) in each.body for each in skill.skills)
 
 
 def without_suite_shapes(skill: Skill) -> Skill:
-    return replace(skill, files=tuple(file for file in skill.files if not is_shaped_like_a_suite(file)))
+    return replace(
+        skill, files=tuple(file for file in skill.files if not is_shaped_like_a_suite(file, skill))
+    )
 
 
-def _asks_and_grades(keys: list[str]) -> bool:
-    names = {as_keyword(key.strip('" ')) for key in keys}
-    is_trigger_set = any(name.startswith("should_not_trigger") for name in names)
-    return is_trigger_set or (bool(names & _ASKING) and any(map(_GRADING.fullmatch, names)))
+@lru_cache(maxsize=1024)
+def _spelled(key: str) -> str:
+    return as_keyword(key[:100].strip('" '))
 
 
 def _key_sets(text: str, ending: str) -> Iterator[list[str]]:

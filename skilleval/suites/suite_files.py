@@ -59,7 +59,8 @@ class SuiteFiles:
         self._bytes = 0
         self.suites: set[Path] = set()
         """Files that hold assertions, which are never an input."""
-        self.secrets = set(known_secrets)
+        self._known_secrets = known_secrets
+        self.secrets: set[Path] = set()
         """Solutions and the files of checks. No folder brings one to a run."""
         self.hidden: set[Path] = set()
         """Other files and folders that are taken out of the skill."""
@@ -174,7 +175,8 @@ class SuiteFiles:
 
     def _why_left_out(self, source: Path, given_folder: Path) -> str | None:
         # Any data file straight under evals/ may be a suite, so it is an input only if named itself.
-        if source in self.secrets or _DATA_UNDER_EVALS.fullmatch(self.shown(source)):
+        is_secret = source in self.secrets or source in self._known_secrets
+        if is_secret or _DATA_UNDER_EVALS.fullmatch(self.shown(source)):
             return _HOLDS_ANSWERS
         if any(
             source.is_relative_to(own) and not given_folder.is_relative_to(own) for own in self._skill_folders

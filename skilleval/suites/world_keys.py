@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from skilleval.project.files import File
-from skilleval.suites.case_programs import read_mock_command, read_mock_tool, read_server
+from skilleval.suites.case_programs import has_own_folder, read_mock_command, read_mock_tool, read_server
 from skilleval.suites.inputs import find_path, input_files
 from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.suite_files import SuiteFiles
@@ -189,7 +189,7 @@ def _dockerfile(written: str, files: SuiteFiles | None) -> Dockerfile:
         # Where its folder is the skill or the project, that would hand the baseline the skill.
         has_context = path.parent not in disk.roots
         context = disk.given(path.parent, ".") if has_context else ()
-    disk.hidden.add(path.parent if has_context else path)
+    disk.hidden.add(path.parent if has_own_folder(path, disk) else path)
     return Dockerfile(file.text, context)
 
 

@@ -133,7 +133,7 @@ def test_the_projects_file_takes_the_place_of_the_skills(tmp_path, given, own_ca
     suite = read_suite(folder, Project(tmp_path), "notes", own_cases)
     assert [case.prompt for case in suite.cases] == prompts
     assert [query.query for query in suite.trigger_queries] == queries
-    assert "cases-set-aside" in dict(found(suite))
+    assert ("designed-instead" if "designed_by" in given else "cases-set-aside") in dict(found(suite))
 
 
 def test_two_project_files_for_one_skill_are_an_error(tmp_path):

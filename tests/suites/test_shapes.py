@@ -70,3 +70,9 @@ def test_what_may_be_a_suite_and_gave_no_cases_is_named(tmp_path, path, content)
 def test_a_projects_suite_may_end_in_capitals(tmp_path):
     write_tree(tmp_path, {"evals/notes.JSON": [CASE]})
     assert len(read(write_skill(tmp_path, {}), Project(tmp_path))[1].cases) == 1
+
+
+def test_worked_examples_stay_where_the_skill_uses_them_and_checks_never_do(tmp_path):
+    files = {"examples.json": [{"input": "2+2", "expected_output": "4"}], "cases.json": [CASE]}
+    skill, _ = read(write_skill(tmp_path, {**files, "SKILL.md": "Follow examples.json and cases.json."}))
+    assert paths(skill.files) == ["examples.json"]

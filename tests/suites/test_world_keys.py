@@ -227,3 +227,11 @@ def test_a_world_is_written_as_it_is_read():
     Draft202012Validator(SCHEMA).validate(document)
     assert len(suite.cases) == 1
     assert parse_suite(document, "reply").cases == suite.cases
+
+
+def test_a_script_in_a_folder_that_the_skill_uses_hides_only_itself(tmp_path):
+    files = {"SKILL.md": "Run tools/sum.py.", "tools/sum.py": "", "tools/fix.sh": "true"}
+    skill, _ = read(
+        write_skill(tmp_path, {"evals/evals.json": [{**CASE, "solution": "tools/fix.sh"}], **files})
+    )
+    assert paths(skill.files) == ["tools/sum.py"]
