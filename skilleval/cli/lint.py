@@ -6,12 +6,12 @@ import shutil
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
 
-from skilleval.preflight.lint import lint
+from skilleval.preflight.lint import LintReport, lint
 from skilleval.preflight.report import Dependency, Preflight
 from skilleval.project.errors import ExitCode, Finding
 from skilleval.project.terminal import say
@@ -27,26 +27,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> ExitCode:
     report = lint(arguments.paths)
-    levels: Counter[str] = Counter(finding.level for skill in report.skills for finding in skill.findings)
+    findings = [*(finding for skill in report.skills for finding in skill.findings), *report.findings]
+    levels: Counter[str] = Counter(finding.level for finding in findings)
     if arguments.json:
         # Escaped to ASCII, which is safe on any terminal and in any locale.
         say(json.dumps(msgspec.to_builtins(report), indent=1))
     else:
-        say("\n".join([*_describe_all(report.skills), _summary(len(report.skills), levels)]))
+        say("\n".join([*_describe_all(report), _summary(len(report.skills), levels)]))
     if any(skill.invalid for skill in report.skills):
         return ExitCode.INVALID
     return ExitCode.FAILED if levels["error"] or (arguments.strict and levels["warning"]) else ExitCode.PASSED
 
 
-def _describe_all(skills: Sequence[Preflight]) -> Iterator[str]:
+def _describe_all(report: LintReport) -> Iterator[str]:
     # In a pipe or a log, a message stays on one line for grep.
     width = min(shutil.get_terminal_size().columns, _WIDEST) if sys.stdout.isatty() else None
-    for skill in skills:
+    for skill in report.skills:
         yield skill.path + (f"  [{', '.join(skill.flags)}]" if skill.flags else "")
         if not skill.invalid:
-            yield from _facts(skill, in_full=len(skills) == 1)
+            yield from _facts(skill, in_full=len(report.skills) == 1)
         for finding in skill.findings:
             yield from _describe_finding(finding, width)
+        yield ""
+    if report.findings:
+        yield "Suites that go to no skill"
+        yield from (line for finding in report.findings for line in _describe_finding(finding, width))
         yield ""
 
 

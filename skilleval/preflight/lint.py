@@ -10,14 +10,15 @@ from msgspec.structs import replace
 
 from skilleval.preflight.inspect import invalid_preflight, run_preflight
 from skilleval.preflight.report import Preflight
-from skilleval.project.errors import UserError
+from skilleval.project.errors import Finding, UserError
 from skilleval.project.paths import Project
 from skilleval.project.records import FORMAT
-from skilleval.skills.discovery import find_skills, is_skill_file
+from skilleval.skills.discovery import is_skill_file, skill_name
 from skilleval.skills.entry import SkillEntry
-from skilleval.skills.reader import read_skill
-from skilleval.skills.registry import list_local_skills
-from skilleval.suites.reader import read_suite
+from skilleval.suites.formats.assigning import describe_leftover
+from skilleval.suites.formats.listing import Listing, listing_under, project_listing
+from skilleval.suites.formats.survey import repository_around
+from skilleval.suites.reader import read_entry
 
 # Starting a process costs about as much as linting this many skills.
 _SKILLS_PER_PROCESS = 100
@@ -25,6 +26,9 @@ _SKILLS_PER_PROCESS = 100
 
 class LintReport(Struct, frozen=True):
     skills: tuple[Preflight, ...]
+    """Bundles too."""
+    findings: tuple[Finding, ...] = ()
+    """About the tasks of other tools' suites that go to no skill."""
     format: int = FORMAT
 
 
@@ -35,34 +39,56 @@ class _Target(Struct, frozen=True):
 
 def lint(paths: Sequence[Path]) -> LintReport:
     """A skill that lies in a project is read with the cases and the tier that the project gives it."""
-    targets: dict[str, _Target] = {}
+    targets: dict[tuple[str, tuple[Path, ...]], _Target] = {}
+    findings: list[Finding] = []
     for path in paths:
         top = path.parent if path.is_file() and is_skill_file(path.name) else path
-        folders = _skill_folders(top)
-        project = _project_around(top)
-        listed = (
-            {os.path.realpath(entry.folder): entry for entry in list_local_skills(project)} if project else {}
-        )
-        for folder in folders:
-            real, shown = os.path.realpath(folder), _shown(folder, top)
-            if entry := listed.get(real):
-                targets.setdefault(real, _Target(replace(entry, source=shown), project))
-            else:
-                targets.setdefault(real, _Target(SkillEntry(os.path.basename(real), folder, shown)))
+        found, project = _listing(top), _project_around(top)
+        own = project_listing(project) if project else Listing()
+        listed = {_identity(entry): entry for entry in own.entries}
+        shipped = [
+            SkillEntry(folder.name, top / os.path.relpath(folder, top.resolve()), "")
+            for folder in found.shipped
+        ]
+        for entry in (*found.entries, *shipped):
+            known = listed.get(_identity(entry))
+            shown = _shown(top / entry.source if entry.source else entry.folder, top)
+            targets.setdefault(
+                _identity(entry), _Target(replace(known or entry, source=shown), project if known else None)
+            )
+        claimed = {start for entry in own.entries for start in entry.suite_files} - {
+            each.start for each in own.leftovers
+        }
+        root = project.root if project else repository_around(top.resolve())
+        findings += [
+            each
+            for left in found.leftovers
+            if left.start not in claimed
+            for each in describe_leftover(left, root)
+        ]
+    return LintReport(_lint_all(list(targets.values())), tuple(dict.fromkeys(findings)))
+
+
+def _lint_all(targets: Sequence[_Target]) -> tuple[Preflight, ...]:
     processes = min(os.cpu_count() or 1, len(targets) // _SKILLS_PER_PROCESS)
     if processes < 2:
-        return LintReport(tuple(map(_lint_one, targets.values())))
+        return tuple(map(_lint_one, targets))
     with ProcessPoolExecutor(processes) as pool:
-        return LintReport(tuple(pool.map(_lint_one, targets.values(), chunksize=25)))
+        return tuple(pool.map(_lint_one, targets, chunksize=25))
 
 
-def _skill_folders(top: Path) -> list[Path]:
+def _identity(entry: SkillEntry) -> tuple[str, tuple[Path, ...]]:
+    return os.path.realpath(entry.folder), entry.members
+
+
+def _listing(top: Path) -> Listing:
     if not top.is_dir():
         cause = "not a folder or a SKILL.md" if top.exists() else "no such folder"
         raise UserError(f"{top}: {cause}; name a skill's folder, or any folder above it")
-    if folders := find_skills(top):
-        return folders
-    raise UserError(f"{top}: no SKILL.md here or below, outside generated and git-ignored folders")
+    found = listing_under(top)
+    if not (found.entries or found.leftovers):
+        raise UserError(f"{top}: no SKILL.md here or below, outside generated and git-ignored folders")
+    return replace(found, entries=tuple(sorted(found.entries, key=lambda entry: Path(entry.source).parts)))
 
 
 def _project_around(top: Path) -> Project | None:
@@ -83,11 +109,10 @@ def _shown(folder: Path, top: Path) -> str:
 
 def _lint_one(target: _Target) -> Preflight:
     entry = target.entry
-    name = entry.folder.name
     try:
-        skill = read_skill(entry.folder)
-        name = skill.name
-        suite = read_suite(entry.folder, target.project, entry.slug, own_cases=not entry.designed_cases)
+        skill, suite = read_entry(entry, target.project)
     except UserError as error:
-        return invalid_preflight(entry.source, name or entry.slug, str(error))
+        return invalid_preflight(
+            entry.source, entry.slug if entry.members else skill_name(entry.folder.resolve()), str(error)
+        )
     return run_preflight(entry.source, skill, suite, tier=entry.tier, folder=entry.folder)

@@ -35,6 +35,8 @@ class Registered(Struct, frozen=True, forbid_unknown_fields=True):
     version: Name | None = None
     cases: Literal["own", "designed"] = "own"
     tier: Name | None = None
+    suites: tuple[Name, ...] = ()
+    """Other tools' suites that are this skill's: files, or folders of them, from the project's root."""
 
     @property
     def source(self) -> Source | None:
@@ -46,7 +48,9 @@ class Registered(Struct, frozen=True, forbid_unknown_fields=True):
 
 
 class Registry(Struct, frozen=True, forbid_unknown_fields=True):
-    skills: tuple[Registered, ...]
+    skills: tuple[Registered, ...] = ()
+    discover: tuple[Name, ...] = ()
+    """Folders, from the project's root, in which every skill that is not listed is found by looking."""
     schema: str | None = field(default=None, name="$schema")
     format: Annotated[int, Meta(le=FORMAT)] = FORMAT
 
@@ -70,8 +74,24 @@ def list_local_skills(project: Project) -> list[SkillEntry]:
     ]
 
 
+def place_registered(
+    project: Project, registry: Registry, fetch: bool, offline: bool
+) -> list[tuple[Registered, SkillEntry]]:
+    """Without `fetch`, only those with a path. A skill that cannot be had has its `problem`."""
+    skills = [skill for skill in registry.skills if fetch or skill.path]
+    sources = {skill.slug: source for skill in skills if (source := skill.source)}
+    placed = place_sources(project, sources, offline) if fetch and project.registry_file.exists() else {}
+    return [
+        (skill, _entry(skill, placed.get(skill.slug) or _local(project, skill.path or "")))
+        for skill in skills
+    ]
+
+
 def read_registry(project: Project) -> Registry:
-    registry = validated(read_document(project.registry_file, _SHOWN), Registry, _SHOWN)
+    document = read_document(project.registry_file, _SHOWN)
+    registry = validated(document, Registry, _SHOWN)
+    if not (registry.discover or (isinstance(document, dict) and "skills" in document)):
+        raise UserError(f'{_SHOWN}: give "skills", "discover" or both')
     seen: set[str] = set()
     for skill in registry.skills:
         if mistake := _slug_mistake(skill.slug, seen) or _source_mistake(skill):
