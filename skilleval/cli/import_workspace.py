@@ -16,7 +16,7 @@ from skilleval.project.terminal import say, warn
 from skilleval.reports.card import render_card
 from skilleval.reports.escaping import embedded_json
 from skilleval.reports.inputs import ReportInputs
-from skilleval.reports.skill_page import render_report
+from skilleval.reports.skill_page import write_report
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> ExitCode:
     card, report = project.card(benchmark.slug, __version__), project.report(benchmark.slug)
     write_record(project.root / "benchmark.json", benchmark)
     write_file(card, render_card(inputs))
-    write_file(report, render_report(inputs))
+    write_report(report, inputs)
     if arguments.json:
         say(embedded_json(benchmark, indent=1))
     else:

@@ -89,10 +89,14 @@ def walk_tree(
         inner = [
             entry
             for entry in entries
-            if entry.name not in skipped and _is_folder(entry) and not _is_ignored(entry.path + os.sep, ignores)
+            if entry.name not in skipped
+            and _is_folder(entry)
+            and not _is_ignored(entry.path + os.sep, ignores)
         ]
         links += [entry.path for entry in inner if entry.is_symlink()]
-        pending += [(entry.path + os.sep, ignores, in_skill or is_skill) for entry in inner if not entry.is_symlink()]
+        pending += [
+            (entry.path + os.sep, ignores, in_skill or is_skill) for entry in inner if not entry.is_symlink()
+        ]
     tree.links = _new_skills(links, tree.skills)
     return tree
 

@@ -126,7 +126,9 @@ def _environment(settings: Written, folder: Path, shipped: Path | None, files: T
         text, targets = without_skills(files.text(context / "Dockerfile"), folders)
         left_out = tuple(f"{folder}/" for folder in folders)
         given = tuple(file for file in files.inputs(context) if not file.path.startswith(left_out))
-        return replace(common, dockerfile=Dockerfile(text, given), skill_paths=(*targets, *common.skill_paths))
+        return replace(
+            common, dockerfile=Dockerfile(text, given), skill_paths=(*targets, *common.skill_paths)
+        )
     if not written["docker_image"]:
         raise settings.error("the task has neither environment/Dockerfile nor a docker_image")
     if shipped:

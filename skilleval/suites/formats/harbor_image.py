@@ -35,7 +35,9 @@ def without_skills(dockerfile: str, folders: Sequence[str]) -> tuple[str, tuple[
         if kept:
             return " ".join([found[1], *options, json.dumps([*kept, words[-1]])])
         # A later step may copy the folder, or set its permissions.
-        is_used = re.search(rf"^\s*RUN\s(?:\\\n|.)*{re.escape(target)}", dockerfile[found.end() :], re.MULTILINE)
+        is_used = re.search(
+            rf"^\s*RUN\s(?:\\\n|.)*{re.escape(target)}", dockerfile[found.end() :], re.MULTILINE
+        )
         return f"RUN mkdir -p {shlex.quote(target)}" if is_used else ""
 
     text = _INSTRUCTION.sub(rewritten, dockerfile)
@@ -57,7 +59,9 @@ def _places(source: str, target: str, folders: Sequence[str]) -> list[str]:
     places = []
     for folder in folders:
         if source in (".", "") or _is_within(folder, source):
-            places.append(posixpath.normpath(posixpath.join(target, posixpath.relpath(folder, source or "."))))
+            places.append(
+                posixpath.normpath(posixpath.join(target, posixpath.relpath(folder, source or ".")))
+            )
         elif posixpath.split(source) == (folder, posixpath.basename(target)):
             places.append(posixpath.dirname(target))
         elif source == f"{folder}/*":
