@@ -39,6 +39,8 @@ def model(request):
         return {"strategy": "add-a-rule", "edits": [{"op": "add", "new": "Be brief.", "reason": "Too long."}]}
     if "load_skill" in request.tools:
         return call("load_skill", name="branch-names")
+    if "`fix:` or `feat:`" in request.said_by("system"):
+        return "fix: login"
     return "fix/login-crash-memory-leak-footer-links" if "branch name" in request.said_by("system") else "No."
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 from msgspec.structs import replace
 
+from skilleval.analysis.numbers import counted
 from skilleval.api.opening import SkillRequest, find_entries, only_one
 from skilleval.capture.conversation import LoggedConversation
 from skilleval.capture.draft import Draft, draft_case, read_log
@@ -53,7 +54,9 @@ def run(arguments: Namespace) -> ExitCode:
     _list_messages(conversation, number)
     for gap in draft.gaps:
         say(gap)
-    say(f"Drafted {path}, with {text.count(MASK)} secrets masked. Read it for any that were missed.")
+    say(
+        f"Drafted {path}, with {counted(text.count(MASK), 'secret')} masked. Read it for any that were missed."
+    )
     move = f" move the case into {project_suite or project.evals / f'{slug}.yaml'}," if in_project else ""
     say(f"Write its assertions,{move} and run `skilleval try {arguments.skill} --case {case_id}`.")
     return ExitCode.PASSED

@@ -77,14 +77,16 @@ class PipelineRun:
         with self._starting:
             steps = [step for step in steps if step not in self._planned]
             self._planned.update(steps)
-            if self.session.options.offline:
+            if self.session.options.offline or not steps:
                 return
             plans = [plan for plan in make_plan(self.session, steps, self._buyer.forecast) if plan.items]
+            if not plans:
+                return
             if reason := refusal(self.session, plans, self._buyer.forecast):
                 raise UserError(reason)
             self.session.expected_jobs += sum(len(plan.items) for plan in plans)
             self._buyer.buy(plans)
-        if plans and any(step.stage == "card" for step in steps):
+        if any(step.stage == "card" for step in steps):
             _prepare_for_cards()
 
     def render(self, step: Step) -> Done:

@@ -61,7 +61,8 @@ def test_a_build_with_no_budget_stops_once_it_learns_that_it_would_pass_25_dolla
 def test_one_run_that_passes_25_dollars_is_stopped_before_any_has_finished(project):
     billed(project, 1)
     project.server.script = lambda request: completion("", [("list_files", {})], usage=(9_000_000, 0))
-    assert project.doit("concurrency=1").code == 3
+    finished = project.doit("concurrency=1")
+    assert finished.code == 3, finished.output
     assert len(project.server.take()) == 3
 
 
