@@ -16,6 +16,7 @@ COMMANDS = {
     "try": ("try_case", "run one case now, and show all that happens"),
     "capture": ("capture_case", "draft a case from the log of a real conversation"),
     "lint": ("lint", "check skills and their suites, with no model"),
+    "doctor": ("doctor", "try each model and the sandbox for a few cents, before a build"),
     "check": ("check", "grade saved outputs, with no model"),
     "diff": ("diff", "compare two reports, and fail on a regression"),
     "import": ("import_workspace", "turn another tool's results into a card"),

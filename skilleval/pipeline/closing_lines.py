@@ -94,7 +94,7 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
 
 
 def _print_overall_gains(session: Session) -> None:
-    grouped = [skill.workspace.benchmark for skill in session.skills if getattr(skill.entry, "group", "")]
+    grouped = [skill.workspace.benchmark for skill in session.skills if skill.entry.group]
     for gain in overall_gains([read_record(path, Row) for path in grouped if path.is_file()]):
         say(f"{gain.group}: {gain.summary}")
 

@@ -20,8 +20,8 @@ from skilleval.scheduling.jobs import Scheduler
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.reader import read_skill
 from skilleval.skills.skill import Skill
-from skilleval.suites.at_git_ref import skill_at
-from skilleval.suites.reader import read_suite
+from skilleval.suites.at_git_ref import entry_at
+from skilleval.suites.reader import read_entry
 from skilleval.suites.suite import Case, Suite
 
 if TYPE_CHECKING:
@@ -32,8 +32,7 @@ def read_sources(project: Project, entry: SkillEntry) -> tuple[Skill, Suite]:
     if entry.problem:
         raise UserError(entry.problem)
     try:
-        skill = read_skill(entry.folder)
-        return skill, read_suite(entry.folder, project, entry.slug, own_cases=not entry.designed_cases)
+        return read_entry(entry, project)
     except OSError as error:
         raise UserError(f"{entry.source}: {error.strerror}") from error
 
@@ -68,9 +67,7 @@ class LoadedSkill:
         entry, commit = self.indexed.entry, self.session.against_commit
         if not commit or self.preflight.invalid:
             return None
-        return skill_at(
-            entry.folder, commit, self.session.project, entry.slug, own_cases=not entry.designed_cases
-        )
+        return entry_at(entry, commit, self.session.project)
 
     @property
     def arms(self) -> list[Arm]:
@@ -89,7 +86,23 @@ class LoadedSkill:
     def environment(self) -> Environment:
         settings, entry = self.session.settings, self.indexed.entry
         grants = settings.grants.get(entry.slug, Grants())
-        return Environment(settings.limits, grants, settings.sandbox, settings.sandbox_image, entry.fetched)
+        user = self.session.model(settings.user_model) if settings.user_model else None
+        return Environment(
+            settings.limits,
+            grants,
+            settings.sandbox,
+            settings.sandbox_image,
+            entry.fetched,
+            settings.limit_ceilings,
+            user or self.session.judge_of(self.indexed),
+        )
+
+    @property
+    def cautions(self) -> list[str]:
+        """What is worth knowing before its runs are paid for."""
+        unread = ", ".join(self.suite.unread_files) if self.indexed.facts.needs_cases else ""
+        designing = f"no case could be read from {unread}, so cases are designed in their place"
+        return [*([designing] if unread else []), *self.preflight.unmet_needs]
 
     def harness(self, scheduler: Scheduler) -> Harness:
         """A gated skill gets stored results only."""

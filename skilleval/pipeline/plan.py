@@ -10,12 +10,14 @@ from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.pipeline.stages import STAGES
 from skilleval.pipeline.steps import Step
+from skilleval.project.terminal import warn
 from skilleval.scheduling.dry_run import Item, ListingScheduler
 from skilleval.scheduling.jobs import JobKind
 
 log = logging.getLogger(__name__)
 
 _SKILLS_SAMPLED_FOR_COSTS = 5
+_MOST_CAUTIONS = 20
 
 
 @dataclass
@@ -34,6 +36,7 @@ class SkillPlan:
     steps: list[Step]
     """Those whose purchases are to be made."""
     reason: str = ""
+    cautions: list[str] = field(default_factory=list)
     listed: list[Item] = field(default_factory=list)
     foreseen: Foresight = field(default_factory=Foresight)
     unavailable: list[tuple[str, JobKind]] = field(default_factory=list)
@@ -59,6 +62,7 @@ def make_plan(session: Session, steps: Sequence[Step], forecast: CostForecast) -
         plan = SkillPlan(session.registry[slug], _widest(list(reasons) or own))
         if reasons:
             plan.reason = reasons[plan.steps[-1]]
+            plan.cautions = [f"{slug}: {caution}" for caution in session.load(slug).cautions]
             plans.append(_fill(session, plan, listed, forecast))
         else:
             fresh.append(plan)
@@ -66,6 +70,14 @@ def make_plan(session: Session, steps: Sequence[Step], forecast: CostForecast) -
         for plan in fresh[:_SKILLS_SAMPLED_FOR_COSTS]:
             _fill(session, plan, set(), forecast)
     return [plan for plan in plans if plan.items or plan.unavailable]
+
+
+def warn_of_cautions(plans: Sequence[SkillPlan]) -> None:
+    lines = [line for plan in plans for line in plan.cautions]
+    for line in lines[:_MOST_CAUTIONS]:
+        warn(f"warning: {line}")
+    if len(lines) > _MOST_CAUTIONS:
+        warn(f"... and {len(lines) - _MOST_CAUTIONS} more; `skilleval lint` lists them")
 
 
 def _widest(steps: Sequence[Step]) -> list[Step]:

@@ -70,7 +70,7 @@ class PipelineRun:
 
     def buy(self, steps: Sequence[Step]) -> None:
         """Plan what these steps lack, and begin to buy it unless the plan is refused."""
-        from skilleval.pipeline.plan import make_plan
+        from skilleval.pipeline.plan import make_plan, warn_of_cautions
         from skilleval.pipeline.spending_limit import refusal
 
         self.start()
@@ -84,6 +84,7 @@ class PipelineRun:
                 return
             if reason := refusal(self.session, plans, self._buyer.forecast):
                 raise UserError(reason)
+            warn_of_cautions(plans)
             self.session.expected_jobs += sum(len(plan.items) for plan in plans)
             self._buyer.buy(plans)
         if any(step.stage == "card" for step in steps):

@@ -10,7 +10,7 @@ from skilleval.models.prices import price_of
 from skilleval.pipeline.closing_lines import job_counts
 from skilleval.pipeline.cost_forecast import CostForecast
 from skilleval.pipeline.done import Done
-from skilleval.pipeline.plan import SkillPlan, make_plan
+from skilleval.pipeline.plan import SkillPlan, make_plan, warn_of_cautions
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.spending_limit import refusal
 from skilleval.pipeline.stages import STAGES
@@ -61,6 +61,7 @@ def write_plan(session: Session, _: Scheduler) -> Done:
         say(line)
     if more := plan.runs_at_most - plan.runs:
         say(f"Up to {more} more runs, where a verdict stays open.")
+    warn_of_cautions(skills)
     if reason := refusal(session, skills, forecast):
         say(f"As it stands it would not start: {reason}.")
     return Done()
