@@ -54,9 +54,8 @@ def run(arguments: Namespace) -> ExitCode:
     _list_messages(conversation, number)
     for gap in draft.gaps:
         say(gap)
-    say(
-        f"Drafted {path}, with {counted(text.count(MASK), 'secret')} masked. Read it for any that were missed."
-    )
+    masked = counted(text.count(MASK), "secret")
+    say(f"Drafted {path}, with {masked} masked. Read it for any that were missed.")
     move = f" move the case into {project_suite or project.evals / f'{slug}.yaml'}," if in_project else ""
     say(f"Write its assertions,{move} and run `skilleval try {arguments.skill} --case {case_id}`.")
     return ExitCode.PASSED

@@ -18,7 +18,6 @@ from skilleval.project.paths import Project
 from skilleval.project.sandbox_settings import Grants
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.skills.entry import SkillEntry
-from skilleval.skills.reader import read_skill
 from skilleval.skills.skill import Skill
 from skilleval.suites.at_git_ref import entry_at
 from skilleval.suites.reader import read_entry

@@ -93,7 +93,9 @@ def _read_facts(project: Project, entry: SkillEntry) -> Facts:
         listing=listing_of(entry.slug, skill),
         execution_models=suite.execution_models,
         judge_model=suite.judge_model,
-        needs_cases=not (suite.cases or suite.skipped or entry.members or project_suite_files(project, entry.slug)),
+        needs_cases=not (
+            suite.cases or suite.skipped or entry.members or project_suite_files(project, entry.slug)
+        ),
         has_triggers=bool(suite.trigger_queries),
         outside_inputs=suite.outside_inputs,
     )
