@@ -1,29 +1,18 @@
-"""Strengths, weaknesses and what to mend first."""
+"""Strengths and weaknesses."""
 
 from collections.abc import Iterable, Iterator
 
 from skilleval.analysis.benchmark import AssertionResult, Benchmark, Pattern
 from skilleval.analysis.conclusions import against, models_where
-from skilleval.analysis.notes import at_ceiling
-from skilleval.analysis.numbers import counted, listed, quoted
-from skilleval.analysis.patterns import classify
-from skilleval.analysis.ranking import FEWEST_RANKED_CASES
+from skilleval.analysis.numbers import counted, listed, named_cases, quoted
+from skilleval.analysis.patterns import classify, summed_tally
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.score import FREE_RATIO
-from skilleval.analysis.status import sentence
 from skilleval.preflight.report import Preflight
 
 GOOD_TRIGGERING = 0.8
 _MOST_SHOWN = 3
 _Group = tuple[str, list[AssertionResult]]
-_FLAG_FIXES = {
-    "phantom-tooling": "Ship the scripts that SKILL.md cites, or replace them with instructions.",
-    "missing-tools": "Install the programs that the skill needs, or give it a way to work without them.",
-    "high-overhead": "Cut the text and the steps that change no result. Run doit ablate:{slug} to find them.",
-    "reference-manual": "Keep the instructions in SKILL.md, and move reference material to references/.",
-    "library-as-skill": "Move the code into scripts/, and say in SKILL.md when to run it.",
-    "unsubstantiated-claims": "Give a source for each figure that SKILL.md claims, or remove it.",
-}
 
 
 def strengths(benchmark: Benchmark) -> Iterator[str]:
@@ -50,7 +39,8 @@ def weaknesses(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
     for text, group in _by_text(benchmark, "skill-harmed"):
         yield f"{quoted(text)} passes in only {_tallies(group)}."
     if never := [each for each in benchmark.assertions if each.pattern == "always-fail" and each.in_delta]:
-        yield f"{counted(len(never), 'assertion')} never passed, with the skill or without ({_cases(never)})."
+        where = named_cases(each.case for each in never)
+        yield f"{counted(len(never), 'assertion')} passed in neither arm ({where})."
     if unsteady := _unsteady(benchmark):
         yield f"{counted(len(unsteady), 'assertion')} passed in only some of the runs with the skill."
     for ratio, what in ((benchmark.token_ratio, "tokens"), (benchmark.time_ratio, "time")):
@@ -60,40 +50,6 @@ def weaknesses(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
         yield f"Its description gets only {accuracy:.0%} of the trigger queries right."
     if preflight.phantom_paths:
         yield f"It cites tooling that it does not ship: {listed(list(preflight.phantom_paths))}."
-
-
-def fixes(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
-    """Most pressing first."""
-    if benchmark.status != "complete" and benchmark.cause:
-        yield benchmark.cause
-    errors = [finding for finding in preflight.findings if finding.level == "error"]
-    if errors and not preflight.invalid:
-        yield f"Mend {counted(len(errors), 'lint error')}, starting with: {sentence(errors[0].message)}"
-    if (accuracy := benchmark.trigger_accuracy) is not None and accuracy < GOOD_TRIGGERING:
-        yield "Say in the description when to use the skill and when not to. Unloaded, it cannot help."
-    if benchmark.status == "complete":
-        yield from _fixes_from_results(benchmark)
-    yield from (
-        fix.format(slug=benchmark.slug) for flag, fix in _FLAG_FIXES.items() if flag in benchmark.flags
-    )
-
-
-def _fixes_from_results(benchmark: Benchmark) -> Iterator[str]:
-    for text, group in _by_text(benchmark, "skill-harmed"):
-        yield f"Find the instruction that works against {quoted(text)} in {_cases(group)}."
-    for text, group in _by_text(benchmark, "always-fail"):
-        yield f"Check that {quoted(text)} can pass in {_cases(group)}; if so, teach the skill to meet it."
-    if unsteady := _unsteady(benchmark):
-        worst = min(unsteady, key=lambda each: _rate(each, WITH_SKILL))
-        passed, graded = worst.tallies[WITH_SKILL]
-        yield (
-            f"Give a firmer instruction for {quoted(worst.text)}, which passes in {passed} of {graded} runs "
-            f"of case {worst.case}."
-        )
-    if at_ceiling(benchmark):
-        yield "Add cases that the agent fails without the skill."
-    elif benchmark.case_count < FEWEST_RANKED_CASES:
-        yield f"Add cases: a rank needs {FEWEST_RANKED_CASES}."
 
 
 def _by_text(benchmark: Benchmark, pattern: Pattern) -> list[_Group]:
@@ -106,7 +62,7 @@ def _won(benchmark: Benchmark) -> list[_Group]:
     return [
         (text, group)
         for text, group in _weightiest_first(each for each in benchmark.assertions if each.pattern)
-        if classify(_tally(group, WITH_SKILL), _tally(group, WITHOUT_SKILL)) == "skill-dependent"
+        if classify(summed_tally(group, WITH_SKILL), summed_tally(group, WITHOUT_SKILL)) == "skill-dependent"
     ][:_MOST_SHOWN]
 
 
@@ -135,15 +91,8 @@ def _rate(assertion: AssertionResult, arm: str) -> float:
     return passed / graded
 
 
-def _tally(group: list[AssertionResult], arm: str) -> tuple[int, int]:
-    return sum(each.tallies[arm][0] for each in group), sum(each.tallies[arm][1] for each in group)
-
-
 def _tallies(group: list[AssertionResult]) -> str:
-    with_skill, without = (" of ".join(map(str, _tally(group, arm))) for arm in (WITH_SKILL, WITHOUT_SKILL))
-    return f"{with_skill} runs with the skill and {without} without ({_cases(group)})"
-
-
-def _cases(group: list[AssertionResult]) -> str:
-    cases = list(dict.fromkeys(each.case for each in group))
-    return f"{'case' if len(cases) == 1 else 'cases'} {listed(cases)}"
+    with_skill, without = (
+        " of ".join(map(str, summed_tally(group, arm))) for arm in (WITH_SKILL, WITHOUT_SKILL)
+    )
+    return f"{with_skill} runs with the skill and {without} without ({named_cases(e.case for e in group)})"

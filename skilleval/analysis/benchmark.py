@@ -4,7 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from skilleval.analysis.runs import RunResult
+from skilleval.analysis.runs import WITH_SKILL, RunResult
+from skilleval.project.files import digest_value
 from skilleval.project.records import FORMAT
 from skilleval.suites.suite import SkippedCase
 
@@ -202,8 +203,9 @@ class Provenance(Struct, frozen=True, kw_only=True):
     skill_fingerprint: str = ""
     no_sandbox: bool = False
     """Whether `bash` and command checks were off because the machine has no sandbox."""
-    partial: bool = False
-    """Whether `cases=` or `max_cases=` left some cases out."""
+    cases_left_out: int = 0
+    """By `cases=` or `max_cases=`, which makes the row `partial`."""
+    group: str = ""
     imported: bool = False
     """Whether another tool made and graded the runs."""
     baseline_is_old_skill: bool = False
@@ -240,6 +242,21 @@ class Benchmark(Row, frozen=True, kw_only=True):
     change: Change | None = None
     notes: tuple[str, ...] = ()
     runs: tuple[RunResult, ...] = ()
+
+    @property
+    def failed_runs(self) -> list[RunResult]:
+        """Those with the skill in which an assertion failed."""
+        runs = (run for run in self.runs if run.arm == WITH_SKILL and not run.broken)
+        return [run for run in runs if any(verdict.passed is False for verdict in run.expectations)]
+
+    @property
+    def failures_digest(self) -> str:
+        """Changes with the skill, and with which runs failed what."""
+        failures = [
+            (run.folder, run.output_hash, [each.text for each in run.expectations if each.passed is False])
+            for run in self.failed_runs
+        ]
+        return digest_value([self.provenance.skill_fingerprint, sorted(failures)])
 
     def row(self) -> Row:
         return Row(**{name: getattr(self, name) for name in Row.__struct_fields__})

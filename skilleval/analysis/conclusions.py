@@ -1,8 +1,10 @@
 """The verdict in words. Each sentence is made from the numbers that the tables show."""
 
 from skilleval.analysis.benchmark import Benchmark, Contrast
+from skilleval.analysis.hindrances import hindrance_flags, lacked_in_every_run, share_hindered
 from skilleval.analysis.notes import at_ceiling
 from skilleval.analysis.numbers import listed, with_interval
+from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import OLD_SKILL, PLACEBO
 from skilleval.analysis.score import NEGLIGIBLE_DELTA, WORTHWHILE_DELTA
 
@@ -55,13 +57,29 @@ def recommendation(benchmark: Benchmark) -> str:
         return benchmark.cause or ""
     if benchmark.provenance.baseline_is_old_skill:
         return "This measures the edit only. To judge the skill, run skilleval eval on its folder."
+    if reason := _why_no_advice(benchmark):
+        return f"No advice on installing it: {reason}."
     if benchmark.evidence == "hurts":
-        return "Do not install it as it stands: the agent does better without it."
-    return (
-        _for_a_helpful_skill(benchmark)
-        if benchmark.evidence == "helps"
-        else _for_an_unproven_skill(benchmark)
-    )
+        advice = "Do not install it as it stands: the agent does better without it."
+    else:
+        advice = (_for_a_helpful_skill if benchmark.evidence == "helps" else _for_an_unproven_skill)(
+            benchmark
+        )
+    if flags := hindrance_flags(benchmark):
+        return f"{advice} Runs flagged {listed(flags)} may have decided this."
+    return advice
+
+
+def _why_no_advice(benchmark: Benchmark) -> str | None:
+    if "partial" in benchmark.flags:
+        return "only part of its suite was run"
+    if benchmark.case_count < FEWEST_RANKED_CASES:
+        return f"that takes {FEWEST_RANKED_CASES} cases, and it has {benchmark.case_count}"
+    if share_hindered(benchmark, "cut-short") >= 0.5:
+        return "half or more of an arm's runs stopped at a limit, so this measures the limit"
+    if lacked_in_every_run(benchmark):
+        return "every run with it lacked something that it needs"
+    return None
 
 
 def _for_a_helpful_skill(benchmark: Benchmark) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skilleval.analysis.runs import RunResult, total_tokens, weighted_score
+from skilleval.analysis.runs import Expectation, RunResult, total_tokens, weighted_score
 from skilleval.analysis.statistics import Difference, Sample, difference, pooled
 
 # An input token costs about a fifth of an output token.
@@ -24,7 +24,8 @@ class AssertionKey(NamedTuple):
 class _ScoredRun(NamedTuple):
     run: RunResult
     rate: float
-    verdicts: float
+    verdicts: list[Expectation]
+    """Those that the rate is of."""
 
 
 def blocked_assertions(runs: Iterable[RunResult]) -> set[AssertionKey]:
@@ -57,8 +58,8 @@ class Pairing:
         self, runs: Sequence[RunResult], arm: str, other: str, weights: Mapping[str, float] | None = None
     ) -> None:
         self.arm, self.other = arm, other
-        scored = _scored_runs(runs, arm, other)
-        self.runs, self._samples = _run_frame(scored), _samples(scored)
+        self._scored = _scored_runs(runs, arm, other)
+        self.runs, self._samples = _run_frame(self._scored), _samples(self._scored)
         models = sorted(set(self.runs["model"].tolist()))
         self.weights = {model: (weights or {}).get(model, 1.0) for model in models}
         table = self.runs.groupby(list(_LABELS)).mean()
@@ -100,6 +101,20 @@ class Pairing:
         total = sum(self.weights[model] for model in known)
         return float(sum(self.weights[model] * known[model] for model in known) / total) if known else None
 
+    def shortfalls(self) -> dict[tuple[str, str, int, str], float]:
+        """By model, case, repeat and assertion: what full marks would add to the first arm's mean."""
+        own = [each for each in self._scored if each.run.arm == self.arm]
+        repeats = Counter((run.model, run.case) for run, *_ in own)
+        cases, found = Counter(model for model, _ in repeats), {}
+        for run, _, verdicts in own:
+            share = self.weights[run.model] / sum(self.weights.values())
+            share /= cases[run.model] * repeats[run.model, run.case] * sum(each.weight for each in verdicts)
+            for each in verdicts:
+                found[run.model, run.case, run.repeat, each.text] = (
+                    share * each.weight * (1 - (each.credit or 0))
+                )
+        return found
+
     def case_means(self, arm: str) -> dict[str, float]:
         """Each case's pass rate, over the models that ran it."""
         by_case: dict[str, dict[str, float]] = defaultdict(dict)
@@ -125,8 +140,7 @@ def _scored_runs(runs: Sequence[RunResult], arm: str, other: str) -> list[_Score
     for run in (run for run in runs if run.arm in (arm, other) and not run.broken):
         verdicts = [each for each in run.expectations if (run.model, run.case, each.text) in counted]
         if (rate := weighted_score(verdicts)) is not None:
-            weights = [each.weight for each in verdicts if each.passed is not None]
-            scored.append(_ScoredRun(run, rate, sum(weights) / max(weights)))
+            scored.append(_ScoredRun(run, rate, [each for each in verdicts if each.passed is not None]))
     return scored
 
 
@@ -154,7 +168,8 @@ def _samples(scored: Sequence[_ScoredRun]) -> dict[tuple[str, str], Sample]:
 def _sample(cases: Sequence[Sequence[_ScoredRun]], repeats: int) -> Sample:
     rates = np.array([[each.rate for each in runs] + [0.0] * (repeats - len(runs)) for runs in cases]).T
     present = np.arange(repeats)[:, None] < [len(runs) for runs in cases]
-    verdicts = np.array([fmean(each.verdicts for each in runs) for runs in cases])
+    weights = [[[verdict.weight for verdict in each.verdicts] for each in runs] for runs in cases]
+    verdicts = np.array([fmean(sum(run) / max(run) for run in case) for case in weights])
     return Sample(rates, present, verdicts, np.array([_reworded(runs) for runs in cases]))
 
 

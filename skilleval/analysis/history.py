@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
-from skilleval.analysis.benchmark import Benchmark, Change
-from skilleval.analysis.numbers import signed, tidy
+from skilleval.analysis.assertion_changes import changed_assertions
+from skilleval.analysis.benchmark import Benchmark, Change, ChangedAssertion
+from skilleval.analysis.numbers import counted, signed, tidy
 
 
 def change_since(previous: Benchmark, current: Benchmark) -> Change:
@@ -16,13 +17,25 @@ def change_since(previous: Benchmark, current: Benchmark) -> Change:
         )
         return Change(number, None, None, summary)
     score, delta = tidy(current.score - previous.score), tidy(current.delta - previous.delta)
-    if not (score or delta):
-        return Change(number, score, delta, f"The score and the delta are as in iteration {number}.")
-    summary = (
-        f"Since iteration {number} the score went from {previous.score:.1f} to {current.score:.1f} and the "
-        f"delta from {signed(previous.delta)} to {signed(current.delta)}. {_caution(previous, current)}"
+    fixed, broken = changed_assertions(previous, current)
+    moved = f"Since iteration {number} the score and the delta are the same."
+    if score or delta:
+        moved = (
+            f"Since iteration {number} the score went from {previous.score:.1f} to {current.score:.1f} and "
+            f"the delta from {signed(previous.delta)} to {signed(current.delta)}."
+        )
+    parts = (moved, _counts(fixed, broken), _caution(previous, current) if score or delta else "")
+    return Change(number, score, delta, " ".join(filter(None, parts)), fixed, broken)
+
+
+def _counts(fixed: Sequence[ChangedAssertion], broken: Sequence[ChangedAssertion]) -> str:
+    if not (changes := [*fixed, *broken]):
+        return ""
+    by_chance = sum(each.could_be_chance for each in changes)
+    return (
+        f"With the skill, {counted(len(fixed), 'assertion')} passed more often and {len(broken)} less often; "
+        f"{by_chance or 'none'} of these changes could be chance."
     )
-    return Change(number, score, delta, summary.strip())
 
 
 def _caution(previous: Benchmark, current: Benchmark) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from statistics import fmean, median
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.numbers import counted, listed
+from skilleval.analysis.hindrances import all_hindrances, describe
+from skilleval.analysis.numbers import counted, listed, sentence
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult, total_tokens
 from skilleval.analysis.score import SHORTEST_SECONDS
-from skilleval.analysis.status import cures, sentence
+from skilleval.analysis.status import cures
 
 CEILING = 0.9
 OUTLIER_RATIO = 3
@@ -18,12 +19,15 @@ _REFERENCE = re.compile(r"(?!(?:.*/)?(?:readme|licen[sc]e|changelog|history|noti
 
 def write_notes(benchmark: Benchmark, skill_files: Sequence[str]) -> tuple[str, ...]:
     runs = [run for run in benchmark.runs if run.model not in benchmark.models_skipped and not run.error]
+    flagged = ("", *benchmark.flags)
     return (
         *_about_scope(benchmark),
         *_about_models(benchmark),
         *_about_judges(benchmark),
         *_about_assertions(benchmark, runs),
         *_about_steps(runs),
+        # Past a tenth of an arm's runs, these are warnings.
+        *(describe(each, benchmark) for each in all_hindrances(benchmark) if each.flag not in flagged),
         *_about_loading(runs, skill_files),
         *_about_outliers(runs),
     )
@@ -78,9 +82,6 @@ def _about_models(benchmark: Benchmark) -> Iterator[str]:
 
 
 def _about_judges(benchmark: Benchmark) -> Iterator[str]:
-    configured = benchmark.provenance.judge_configured
-    if configured and (others := [judge for judge in benchmark.judges_used if judge != configured]):
-        yield f"The judge {configured} was unavailable, so grading fell back to {listed(others)}."
     if models := self_judged_models(benchmark):
         yield (
             f"{listed(models)} judged its own outputs, and models tend to favour their own. "
@@ -101,8 +102,8 @@ def _about_assertions(benchmark: Benchmark, runs: Sequence[RunResult]) -> Iterat
         yield f"Assertions that the environment made impossible are left out of both arms. {cure}"
     if naming := sum(not each.in_delta for each in benchmark.assertions):
         yield (
-            f"Left out of the pass rates and the delta: {counted(naming, 'assertion')} naming the skill "
-            "or its files, which no baseline could pass."
+            f"Left out of the pass rates and the delta: {counted(naming, 'assertion')} that only a run "
+            "with the skill could pass."
         )
 
 
@@ -120,16 +121,6 @@ def _about_steps(runs: Sequence[RunResult]) -> Iterator[str]:
                 f"Wasted steps: {with_skill:.1f} tool calls a run {what} with the skill, and {without:.1f} "
                 "without. The transcripts show which instruction leads there."
             )
-    cut = [
-        [run for run in arm if run.stop_reason not in (None, "answered", "refusal")]
-        for arm in (skilled, plain)
-    ]
-    if any(cut):
-        limits = sorted({str(run.stop_reason) for arm in cut for run in arm})
-        yield (
-            f"{len(cut[0])} of {len(skilled)} runs with the skill and {len(cut[1])} of {len(plain)} without "
-            f"stopped at a limit ({listed(limits)}), and were graded as they stood."
-        )
 
 
 def _about_loading(runs: Sequence[RunResult], skill_files: Sequence[str]) -> Iterator[str]:

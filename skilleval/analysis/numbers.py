@@ -1,6 +1,7 @@
 """Rounding, and numbers as sentences show them."""
 
 import math
+from collections.abc import Iterable
 
 from skilleval.analysis.benchmark import Interval
 
@@ -48,3 +49,12 @@ def listed(names: list[str], most: int = 3) -> str:
 def quoted(text: str, longest: int = 100) -> str:
     line = " ".join(text.split())
     return f'"{line if len(line) <= longest else line[: longest - 1] + "…"}"'
+
+
+def named_cases(ids: Iterable[str]) -> str:
+    cases = list(dict.fromkeys(ids))
+    return f"{'case' if len(cases) == 1 else 'cases'} {listed(cases)}"
+
+
+def sentence(text: str) -> str:
+    return text if text.endswith((".", "!", "?")) else f"{text}."

@@ -4,9 +4,10 @@ from collections.abc import Iterable
 
 from msgspec import Struct
 
+from skilleval.checks.verdict import VerdictState
 from skilleval.execution.records import Obstacle
-from skilleval.grading.verdicts import VerdictState
 from skilleval.scheduling.jobs import Failure
+from skilleval.suites.suite import PassRule
 
 WITH_SKILL = "with_skill"
 WITHOUT_SKILL = "without_skill"
@@ -70,8 +71,7 @@ class RunResult(Struct, frozen=True):
     """Of all that the model itself wrote, tool calls included: equal only for word-for-word copies."""
     suite_tool: str = ""
     """The other tool that the case was written for, if any."""
-    pass_threshold: float | None = None
-    """The weighted score at which that tool passes a run. None where it reports the score itself."""
+    pass_rule: PassRule | None = None
 
     @property
     def broken(self) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from skilleval.analysis.benchmark import Provenance, Status
 from skilleval.analysis.frames import blocked_assertions
-from skilleval.analysis.numbers import counted
+from skilleval.analysis.numbers import counted, sentence
 from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.preflight.report import Preflight
@@ -47,10 +47,6 @@ def decide_status(
     if case_count < FEWEST_RANKED_CASES:
         return "complete", f"Only {counted(case_count, 'case')}; a rank needs {FEWEST_RANKED_CASES}."
     return "complete", None
-
-
-def sentence(text: str) -> str:
-    return text if text.endswith((".", "!", "?")) else f"{text}."
 
 
 def _why_no_runs(slug: str, preflight: Preflight, provenance: Provenance) -> tuple[Status, str]:

@@ -4,14 +4,18 @@ from collections.abc import Mapping, Sequence
 
 from msgspec.structs import replace
 
-from skilleval.analysis.appraisal import fixes, strengths, weaknesses
+from skilleval.analysis.advice import advise
+from skilleval.analysis.appraisal import strengths, weaknesses
+from skilleval.analysis.assertion_advice import Clues
 from skilleval.analysis.benchmark import Benchmark, Provenance
 from skilleval.analysis.conclusions import consistency, headline, recommendation
 from skilleval.analysis.contrast import as_contrast
 from skilleval.analysis.frames import Pairing
+from skilleval.analysis.hindrances import hindrance_flags, write_warnings
 from skilleval.analysis.history import change_since
 from skilleval.analysis.measures import case_results, interval_level, run_summary, with_score
 from skilleval.analysis.notes import write_notes
+from skilleval.analysis.own_rules import own_rule_results
 from skilleval.analysis.patterns import assertion_results
 from skilleval.analysis.power import describe_power
 from skilleval.analysis.readiness import readiness
@@ -33,6 +37,7 @@ def summarise(
     labelled: int = 0,
     prompts: Mapping[str, str] | None = None,
     unfinished: str | None = None,
+    clues: Clues | None = None,
 ) -> Benchmark:
     """Every number and sentence of a card. With no runs it says why there are none.
 
@@ -56,7 +61,8 @@ def summarise(
         status=status,
         cause=cause,
         errors=0 if status == "dependency-gated" else sum(run.broken for run in usable or runs),
-        flags=preflight.flags,
+        flags=(*preflight.flags, *["partial"] * bool(provenance.cases_left_out)),
+        group=provenance.group,
         trigger_accuracy=triggers.accuracy if triggers and triggers.complete else None,
         date=max((run.finished_at[:10] for run in runs), default="") or None,
         provenance=provenance,
@@ -66,20 +72,28 @@ def summarise(
             pairing, extra_arms, {run.case: (prompts or {}).get(run.case, "") for run in runs}
         ),
         assertions=assertion_results(usable),
+        own_rules=tuple(own_rule_results(usable)),
         runs=tuple(runs),
     )
     if pairing:
         benchmark = _with_numbers(benchmark, pairing, extra_arms)
+    benchmark = replace(
+        benchmark,
+        flags=(*benchmark.flags, *hindrance_flags(benchmark)),
+        change=change_since(previous, benchmark) if previous else None,
+    )
+    advice = advise(benchmark, pairing, preflight, clues or Clues())
     return replace(
         benchmark,
         headline=headline(benchmark),
+        warnings=tuple(write_warnings(benchmark)),
         recommendation=recommendation(benchmark),
         consistency=consistency(benchmark),
         strengths=tuple(strengths(benchmark)),
         weaknesses=tuple(weaknesses(benchmark, preflight)),
-        fixes=tuple(fixes(benchmark, preflight)),
+        fixes=tuple(fix.text for fix in advice),
+        advice=tuple(advice),
         readiness=None if provenance.imported else readiness(benchmark, preflight, labelled),
-        change=change_since(previous, benchmark) if previous else None,
         notes=write_notes(benchmark, skill_files),
     )
 

@@ -1,8 +1,31 @@
 """What the terminal says of a skill, under the table of results."""
 
-from skilleval.analysis.benchmark import Benchmark
+from collections.abc import Iterator, Sequence
+
+from skilleval.analysis.benchmark import Benchmark, ChangedAssertion
+from skilleval.analysis.numbers import quoted
+
+_MOST_CHANGES = 5
 
 
 def terminal_lines(benchmark: Benchmark) -> list[str]:
     """Without the skill's name, and without `cause`, which a build reports among its problems."""
-    return [*benchmark.warnings, *([benchmark.change.summary] if benchmark.change else [])]
+    lines = list(benchmark.warnings)
+    lines += [
+        f"By {each.tool}'s own rule ({each.rule}): {each.with_skill:.0%} with the skill, "
+        f"{each.without_skill:.0%} without."
+        for each in benchmark.own_rules
+    ]
+    if change := benchmark.change:
+        lines += [change.summary, *_changes("broken", change.broken), *_changes("fixed", change.fixed)]
+    first = benchmark.fixes[0] if benchmark.fixes and not benchmark.cause else ""
+    return lines + [f"Fix first: {first}"] * (first not in " ".join(lines))
+
+
+def _changes(word: str, changes: Sequence[ChangedAssertion]) -> Iterator[str]:
+    for each in changes[:_MOST_CHANGES]:
+        (was, of_then), (now, of_now) = each.before, each.after
+        chance = " (could be chance)" * each.could_be_chance
+        yield f"{word}: {quoted(each.text)}, case {each.case}: {was}/{of_then} to {now}/{of_now}{chance}"
+    if len(changes) > _MOST_CHANGES:
+        yield f"{word}: {len(changes) - _MOST_CHANGES} more, on the card"

@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from skilleval.analysis.benchmark import Benchmark, Contrast, Row
 from skilleval.analysis.conclusions import models_where
+from skilleval.analysis.hindrances import describe, lacked_in_every_run
 from skilleval.analysis.numbers import counted, listed, with_interval
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
 from skilleval.analysis.score import WORTHWHILE_DELTA
+from skilleval.analysis.status import cures
 from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.regression_check import Confirmation
 from skilleval.preflight.report import Preflight
@@ -44,6 +46,8 @@ class SkillGate(Struct, frozen=True):
     removed_assertions: tuple[str, ...] = ()
     """Those of the base ref that are gone or changed, which no regression test can see."""
     notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    """The benchmark's."""
 
 
 class GateReport(Struct, frozen=True):
@@ -68,6 +72,8 @@ class Edit(Struct, frozen=True):
     """Whether both versions give every run the same input, as when only the cases changed."""
     new: bool = False
     """Whether the base ref has no readable skill in this folder."""
+    companions: tuple[str, ...] = ()
+    """The names of those that changed."""
 
 
 def judge_skill(
@@ -77,21 +83,27 @@ def judge_skill(
     settings: GateSettings,
     edit: Edit | None = None,
 ) -> SkillGate:
+    """`edit` is given for a skill that changed since the base ref."""
+    is_required = _must_be_measured(benchmark, settings, is_edited=edit is not None)
     edit = edit or Edit()
-    baseline = _baseline_check(benchmark, edit.baseline)
+    measures = [
+        _baseline_check(benchmark, edit.baseline),
+        *(_old_version_checks(edit.old_skill) if edit.old_skill else ()),
+    ]
+    measures = [_required(each, benchmark.slug) for each in measures] if is_required else measures
     checks = (
         *_lint_checks(preflight),
-        baseline,
-        *(_old_version_checks(edit.old_skill) if edit.old_skill else ()),
+        *measures,
         *_trigger_checks(triggers, settings.min_trigger_accuracy),
         *_score_checks(benchmark, settings.min_score),
     )
     against_old = edit.old_skill.contrast if edit.old_skill else None
     outcome = _worst([check.outcome for check in checks])
-    if outcome == "passed" and baseline.outcome == "skipped":
+    if outcome == "passed" and any(check.outcome == "skipped" for check in measures):
         outcome = "skipped"
-    notes = (*preflight.unread, *_notes(benchmark, edit, outcome))
-    return SkillGate(benchmark.row(), outcome, checks, against_old, edit.removed_assertions, notes)
+    notes = (*preflight.unread, *_companion_notes(edit), *_notes(benchmark, edit, outcome))
+    removed = edit.removed_assertions
+    return SkillGate(benchmark.row(), outcome, checks, against_old, removed, notes, benchmark.warnings)
 
 
 def gate_report(skills: Sequence[SkillGate], against: str | None, unchanged: Sequence[str]) -> GateReport:
@@ -120,6 +132,20 @@ def _worst(outcomes: Sequence[Outcome]) -> Outcome:
     return "failed" if "failed" in outcomes else "incomplete" if "incomplete" in outcomes else "passed"
 
 
+def _must_be_measured(benchmark: Benchmark, settings: GateSettings, is_edited: bool) -> bool:
+    """An unedited one too, if it has cases and none can run, or if what was measured looks like harm."""
+    unrunnable = benchmark.status == "no-evals" and bool(benchmark.provenance.skipped_cases)
+    is_suspect = benchmark.status == "complete" and benchmark.evidence == "hurts"
+    return (is_edited or unrunnable or is_suspect) and benchmark.slug not in settings.allow_unmeasurable
+
+
+def _required(check: GateCheck, slug: str) -> GateCheck:
+    if check.outcome != "skipped":
+        return check
+    waiver = f'To let it pass unmeasured, add "{slug}" to gate.allow_unmeasurable in evals/models.json.'
+    return GateCheck(check.name, "incomplete", check.message, (waiver,))
+
+
 def _lint_checks(preflight: Preflight) -> Iterator[GateCheck]:
     if preflight.invalid:
         yield GateCheck("lint", "failed", preflight.invalid)
@@ -138,11 +164,12 @@ def _no_findings(name: str, noun: str, findings: Sequence[Finding]) -> GateCheck
 
 
 def _baseline_check(benchmark: Benchmark, confirmation: Confirmation | None) -> GateCheck:
+    if lack := benchmark.status == "complete" and lacked_in_every_run(benchmark):
+        return GateCheck("baseline", "skipped", f"No run had a fair chance: {describe(lack, benchmark)}")
     if confirmation:
         return _drop_check("baseline", "no skill, on new repeats", confirmation)
     if benchmark.delta is None or not benchmark.interval or not benchmark.evidence or benchmark.score is None:
-        unrunnable = benchmark.status == "no-evals" and benchmark.provenance.skipped_cases
-        outcome: Outcome = "incomplete" if benchmark.status == "incomplete" or unrunnable else "skipped"
+        outcome: Outcome = "incomplete" if benchmark.status == "incomplete" else "skipped"
         return GateCheck("baseline", outcome, benchmark.cause or benchmark.status)
     found = Contrast(benchmark.delta, benchmark.interval, benchmark.evidence)
     return _drop_check("baseline", "no skill", Confirmation(found))
@@ -214,10 +241,21 @@ def _notes(benchmark: Benchmark, edit: Edit, outcome: Outcome) -> Iterator[str]:
         )
 
 
+def _companion_notes(edit: Edit) -> Iterator[str]:
+    for name in edit.companions:
+        yield f"Its companion {name} changed. The old version ran with that companion as it was."
+
+
 def _left_out(benchmark: Benchmark) -> Iterator[str]:
+    if benchmark.with_skill == 0:
+        yield "No assertion passes with the skill, so no further drop could be seen."
     for model, reason in benchmark.models_skipped.items():
         yield f"{model} was skipped: {reason}"
     if skipped := [case.id for case in benchmark.provenance.skipped_cases]:
         yield f"Not checked: {counted(len(skipped), 'case')} that could not be run ({listed(skipped)})."
     if unmeasured := sum(each.pattern is None for each in benchmark.assertions):
-        yield f"Not checked: {counted(unmeasured, 'assertion')} with no verdict in one of the arms."
+        verdicts = (verdict for run in benchmark.runs for verdict in run.expectations)
+        reason = cures(benchmark.runs) or next(
+            (each.evidence for each in verdicts if each.passed is None), ""
+        )
+        yield f"Not checked: {counted(unmeasured, 'assertion')} with no verdict in one of the arms. {reason}"

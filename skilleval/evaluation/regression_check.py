@@ -1,8 +1,9 @@
 """Looking for what an edit broke, and confirming it on more repeats before anyone is failed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Contrast
 from skilleval.analysis.contrast import contrast
@@ -17,6 +18,7 @@ from skilleval.execution.run_job import run_job
 from skilleval.project.model_settings import ModelSettings
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
+from skilleval.suites.world import Companion
 
 _UNCONFIRMED = "A suspected drop could not be confirmed."
 
@@ -31,12 +33,39 @@ class Confirmation(Struct, frozen=True):
     """Why some runs have no result. Nothing is concluded then."""
 
 
+class OldVersion(Struct, frozen=True):
+    skill: Skill
+    companions: Mapping[str, Companion] = {}
+    """By name, as they were."""
+
+    def case_for(self, case: Case) -> Case:
+        """Today's case, with the siblings that the skill linked to then, and its companions as they were."""
+        now = {each.skill.name: each for each in case.world.companions}
+        names = [name for name, each in now.items() if name in self.companions or not each.linked_at]
+        names += [name for name, each in self.companions.items() if each.linked_at and name not in now]
+        companions = tuple(self.companions.get(name) or now[name] for name in names)
+        return replace(case, world=replace(case.world, companions=companions))
+
+    def changed_companions(self, cases: Sequence[Case]) -> tuple[str, ...]:
+        then, now = companions_of(list(map(self.case_for, cases))), companions_of(cases)
+        return tuple(name for name in then | now if then.get(name) != now.get(name))
+
+
+def companions_of(cases: Sequence[Case]) -> dict[str, Companion]:
+    return {each.skill.name: each for case in cases for each in case.world.companions}
+
+
 def runs_differ(
-    skill: Skill, old: Skill, cases: Sequence[Case], models: Sequence[ModelSettings], environment: Environment
+    skill: Skill,
+    old: OldVersion,
+    cases: Sequence[Case],
+    models: Sequence[ModelSettings],
+    environment: Environment,
 ) -> bool:
     """Whether any run could tell the two apart. The built-in agent never sees a description."""
     return any(
-        run_job(model, case, skill, 1, environment).keys != run_job(model, case, old, 1, environment).keys
+        run_job(model, case, skill, 1, environment).keys
+        != run_job(model, old.case_for(case), old.skill, 1, environment).keys
         for model in models
         for case in cases
     )
@@ -47,7 +76,7 @@ def confirm_harm(
 ) -> Confirmation:
     """Whether `hurts` on the first `repeats` shows again without them, which leaves chance next to no say."""
     arms = [Arm(WITH_SKILL, skill), Arm(WITHOUT_SKILL, None)]
-    runs = _run_more(skill, arms, [(model, cases) for model in models], unseen_repeats(repeats), harness)
+    runs = [run.result for run in evaluate(skill, cases, arms, models, unseen_repeats(repeats), harness)]
     if problem := why_broken(runs):
         return Confirmation(problem=f"{_UNCONFIRMED} {problem}")
     return Confirmation(contrast(runs, WITH_SKILL, WITHOUT_SKILL, _weights(models)))
@@ -55,24 +84,23 @@ def confirm_harm(
 
 def confirm_edit(
     skill: Skill,
-    old: Skill,
+    old: OldVersion,
     cases: Sequence[Case],
     models: Sequence[ModelSettings],
     repeats: int,
     harness: Harness,
 ) -> Confirmation:
     """A suspect mean sends every case to `CONFIRMING_REPEATS`, and a suspect assertion only its own."""
-    arms, weights = [Arm(WITH_SKILL, skill), Arm(OLD_SKILL, old)], _weights(models)
-    first = [run.result for run in evaluate(skill, cases, arms, models, repeats, harness)]
+    weights = _weights(models)
+    first = _run_both(skill, old, cases, models, range(1, repeats + 1), harness)
     if problem := why_broken(first):
         return Confirmation(problem=problem)
     whole_suite = suspects_mean(first, WITH_SKILL, OLD_SKILL, weights)
     suspects = suspect_cases(first, WITH_SKILL, OLD_SKILL)
-    chosen = [
-        (model, [case for case in cases if whole_suite or (model.name, case.id) in suspects])
-        for model in models
-    ]
-    more = _run_more(skill, arms, chosen, range(repeats + 1, CONFIRMING_REPEATS + 1), harness)
+    more: list[RunResult] = []
+    for model in models:
+        chosen = [case for case in cases if whole_suite or (model.name, case.id) in suspects]
+        more += _run_both(skill, old, chosen, [model], range(repeats + 1, CONFIRMING_REPEATS + 1), harness)
     if problem := why_broken(more):
         return Confirmation(problem=f"{_UNCONFIRMED} {problem}")
     confirming = [run for run in first + more if run.repeat <= CONFIRMING_REPEATS]
@@ -88,15 +116,17 @@ def _weights(models: Sequence[ModelSettings]) -> dict[str, float]:
     return {model.name: model.weight for model in models}
 
 
-def _run_more(
+def _run_both(
     skill: Skill,
-    arms: Sequence[Arm],
-    chosen: Sequence[tuple[ModelSettings, Sequence[Case]]],
+    old: OldVersion,
+    cases: Sequence[Case],
+    models: Sequence[ModelSettings],
     repeats: range,
     harness: Harness,
 ) -> list[RunResult]:
-    return [
-        run.result
-        for model, cases in chosen
-        for run in evaluate(skill, cases, arms, [model], repeats, harness)
-    ]
+    """Together where the cases are the same, so that a provider's bad minute falls on both alike."""
+    now, then = Arm(WITH_SKILL, skill), Arm(OLD_SKILL, old.skill)
+    old_cases = list(map(old.case_for, cases))
+    parts = [(cases, [now, then])] if old_cases == list(cases) else [(cases, [now]), (old_cases, [then])]
+    graded = (evaluate(skill, chosen, arms, models, repeats, harness) for chosen, arms in parts)
+    return [run.result for runs in graded for run in runs]

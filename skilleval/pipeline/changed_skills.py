@@ -17,16 +17,20 @@ def changed_skills(session: Session, commit: str) -> list[IndexedSkill]:
     touched: set[str] = set()
     # The project may lie outside the skills' repository. Git then clears none.
     with suppress(GitError):
-        touched = _paths(root, "diff", "--name-only", "--no-renames", "--relative", "-z", commit, "--")
-        tracked = _paths(root, "ls-files", "-z")
+        # From the repository's top, since a project in a subfolder has its skills outside it.
+        top = root / os.fsdecode(run_git(root, "rev-parse", "--show-cdup")).strip()
+        touched = _paths(session, top, "diff", "--name-only", "--no-renames", "-z", commit, "--")
+        tracked = _paths(session, top, "ls-files", "-z")
     deleted = [path for path in touched if not (root / path).exists()]
     intact = tracked - touched
     suspects = [each for each in session.skills if not _is_cleared(session, each, intact, deleted)]
     return [indexed for indexed in suspects if _differs(session, indexed.slug)]
 
 
-def _paths(root: Path, *arguments: str) -> set[str]:
-    return set(filter(None, os.fsdecode(run_git(root, *arguments)).split("\0")))
+def _paths(session: Session, top: Path, *arguments: str) -> set[str]:
+    """Relative to the project."""
+    names = filter(None, os.fsdecode(run_git(top, *arguments)).split("\0"))
+    return {session.project.relative(top / name) for name in names}
 
 
 def _is_cleared(session: Session, indexed: IndexedSkill, intact: set[str], deleted: list[str]) -> bool:

@@ -5,7 +5,13 @@ from collections.abc import Sequence
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.gate import Edit, SkillGate, gate_report, judge_skill, removed_assertions
-from skilleval.evaluation.regression_check import confirm_edit, confirm_harm, runs_differ
+from skilleval.evaluation.regression_check import (
+    OldVersion,
+    companions_of,
+    confirm_edit,
+    confirm_harm,
+    runs_differ,
+)
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.pipeline.session import Session
@@ -65,11 +71,13 @@ def _examine_edit(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Schedule
     skill, cases, harness = loaded.skill, loaded.cases, loaded.harness(scheduler)
     repeats = [result.repeats for result in benchmark.models.values()]
     edit = baseline = None
-    if old_skill and runs_differ(skill, old_skill, cases, models, loaded.environment):
-        edit = confirm_edit(skill, old_skill, cases, models, min(repeats), harness)
+    old = OldVersion(old_skill, companions_of(old_suite.cases)) if old_skill and old_suite else None
+    if old and runs_differ(skill, old, cases, models, loaded.environment):
+        edit = confirm_edit(skill, old, cases, models, min(repeats), harness)
     if benchmark.status == "complete" and benchmark.evidence == "hurts":
         baseline = confirm_harm(skill, cases, models, max(repeats), harness)
-    return Edit(edit, baseline, removed, same_runs=bool(old_skill and not edit), new=not old_skill)
+    companions = old.changed_companions(cases) if old else ()
+    return Edit(edit, baseline, removed, same_runs=bool(old and not edit), new=not old, companions=companions)
 
 
 def _print(skill: SkillGate) -> None:

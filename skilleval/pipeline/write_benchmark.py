@@ -1,16 +1,20 @@
 """From a skill's graded runs to its benchmark.json, snapshot and history."""
 
 from contextlib import suppress
+from pathlib import Path
 
 from msgspec.structs import replace
 
 from skilleval import __version__
+from skilleval.analysis.assertion_advice import Clues
 from skilleval.analysis.benchmark import Benchmark, Provenance
 from skilleval.analysis.history import history_text
 from skilleval.analysis.runs import RunResult
+from skilleval.analysis.skill_lines import SkillLines
 from skilleval.analysis.summary import summarise
 from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.feedback import read_feedback
+from skilleval.evaluation.run_folders import RESPONSE
 from skilleval.execution.sandbox.commands import sandbox_name
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.iterations import SNAPSHOT, current_iteration, prune_runs, write_snapshot
@@ -39,6 +43,8 @@ def provenance_of(loaded: LoadedSkill, iteration: int) -> Provenance:
         skipped_cases=loaded.suite.skipped,
         against=session.options.against if loaded.old else None,
         skill_fingerprint=loaded.skill.fingerprint,
+        cases_left_out=len(loaded.suite.cases) - len(loaded.cases),
+        group=loaded.indexed.entry.group or "",
         no_sandbox=_lacks_sandbox(loaded),
     )
 
@@ -75,6 +81,23 @@ def _earlier_benchmarks(workspace: Workspace, iteration: int) -> list[Benchmark]
     return earlier
 
 
+def _clues(
+    loaded: LoadedSkill, iteration: int, earlier: list[Benchmark], previous: Benchmark | None
+) -> Clues:
+    folder = loaded.indexed.workspace.iteration
+    was = _saved_text(folder(previous.provenance.iteration) / SNAPSHOT / "SKILL.md") if previous else None
+    assertions = (each for benchmark in earlier for each in benchmark.assertions)
+    return Clues(
+        SkillLines(loaded.skill.header, loaded.skill.body, was),
+        {each.text for each in assertions if any(passed for passed, _ in each.tallies.values())},
+        lambda run: _saved_text(folder(iteration) / run.folder / "outputs" / RESPONSE) or "",
+    )
+
+
+def _saved_text(path: Path) -> str | None:
+    return path.read_text(encoding="utf-8", errors="replace") if path.is_file() else None
+
+
 def write_benchmark(loaded: LoadedSkill, _scheduler: Scheduler) -> Done:
     slug, workspace = loaded.indexed.slug, loaded.indexed.workspace
     runs = _graded_runs(loaded)
@@ -82,6 +105,7 @@ def write_benchmark(loaded: LoadedSkill, _scheduler: Scheduler) -> Done:
         workspace.trigger.unlink(missing_ok=True)
     iteration = current_iteration(loaded) if runs else max(workspace.iterations(), default=1)
     earlier = _earlier_benchmarks(workspace, iteration)
+    previous = next((one for one in reversed(earlier) if one.status == "complete"), None)
     watch = [workspace.feedback(number) for number in workspace.iterations()]
     design_problem, _ = loaded.session.problems.get(f"design:{slug}", (None, 0))
     benchmark = summarise(
@@ -90,7 +114,8 @@ def write_benchmark(loaded: LoadedSkill, _scheduler: Scheduler) -> Done:
         loaded.preflight,
         provenance_of(loaded, iteration),
         triggers=read_optional(workspace.trigger, TriggerReport),
-        previous=next((one for one in reversed(earlier) if one.status == "complete"), None),
+        previous=previous,
+        clues=_clues(loaded, iteration, earlier, previous),
         skill_files=_files_to_open(loaded),
         prompts={case.id: case.prompt for case in loaded.cases},
         labelled=len(read_feedback(watch).labels),

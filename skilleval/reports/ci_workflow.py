@@ -1,13 +1,24 @@
 """The workflow that `skilleval init --github` writes."""
 
 import json
+import re
 from importlib.metadata import distributions
 from importlib.resources import files
 from urllib.parse import urlsplit
 
+from skilleval.project.errors import UserError
 
-def github_workflow() -> str:
+
+def github_workflow(project_folder: str = ".") -> str:
+    """`project_folder` is from the repository's root."""
+    # It goes into YAML, into an expression and into patterns, which share no way of quoting.
+    if not re.fullmatch(r"[\w.][\w./ -]*", project_folder):
+        raise UserError(
+            f'{project_folder}: a workflow cannot name this folder; use letters, digits and "._-"'
+        )
     template = (files("skilleval.reports") / "templates" / "github_workflow.yml").read_text(encoding="utf-8")
+    inside = "" if project_folder == "." else f"{project_folder}/"
+    template = re.sub("PROJECT_FOLDER(/?)", lambda found: inside if found[1] else project_folder, template)
     return template.replace('SKILLEVAL_SOURCE: ""', f"SKILLEVAL_SOURCE: {json.dumps(install_source())}")
 
 

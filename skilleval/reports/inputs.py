@@ -10,6 +10,7 @@ from skilleval.analysis.improvement import Ablation, Improvement
 from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.calibrate import Calibration
 from skilleval.evaluation.compare import Comparison
+from skilleval.evaluation.explanation import Explanation
 from skilleval.evaluation.feedback import Feedback, read_feedback
 from skilleval.preflight.report import Preflight
 from skilleval.project.paths import Workspace
@@ -29,6 +30,7 @@ class ReportInputs(Struct, frozen=True, kw_only=True):
     calibration: Calibration | None = None
     ablation: Ablation | None = None
     improvement: Improvement | None = None
+    explanation: Explanation | None = None
     feedback: Feedback = Feedback()
     earlier: dict[int, Row] = {}
     """By iteration, oldest first."""
@@ -50,6 +52,8 @@ def load_report_inputs(workspace: Workspace, version: str = "") -> ReportInputs:
     ablation = read_optional(workspace.ablation, Ablation)
     comparison = read_optional(workspace.comparison, Comparison)
     calibration = read_optional(workspace.calibration, Calibration)
+    explanation = read_optional(workspace.explanation, Explanation)
+    is_explained = explanation and explanation.failures_digest == benchmark.failures_digest
     improvement = current_improvement(workspace)
     numbers = workspace.iterations()
     earlier = {
@@ -66,6 +70,7 @@ def load_report_inputs(workspace: Workspace, version: str = "") -> ReportInputs:
         calibration=calibration if calibration and calibration.judge_model in benchmark.judges_used else None,
         ablation=ablation if ablation and ablation.skill_fingerprint == fingerprint else None,
         improvement=improvement,
+        explanation=explanation if is_explained else None,
         feedback=read_feedback(map(workspace.feedback, numbers)),
         earlier={number: row for number, row in earlier.items() if row},
     )

@@ -42,9 +42,8 @@ def common_values(inputs: ReportInputs) -> dict[str, Any]:
 
 
 def _advice(benchmark: Benchmark) -> str:
-    """What to do, and why the skill has no rank."""
-    texts = (benchmark.recommendation if benchmark.verdict else "", benchmark.cause)
-    return " ".join(sentence(text) for text in texts if text)
+    """Whether to install it, or why that cannot be said."""
+    return sentence(benchmark.recommendation or benchmark.cause or "")
 
 
 def _measured_arms(benchmark: Benchmark) -> dict[str, ArmSummary]:

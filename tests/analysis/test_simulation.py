@@ -69,7 +69,7 @@ def test_the_simulated_gate_decides_as_the_product_does(monkeypatch):
     found = []
     for trial in range(16):
         monkeypatch.setattr(regression_check, "evaluate", partial(evaluate, trial))
-        edit = regression_check.confirm_edit(None, None, cases, models, 3, None)
+        edit = regression_check.confirm_edit(None, regression_check.OldVersion(None), cases, models, 3, None)
         opinions = [
             contrast(runs_of(trials, trial, 3), WITH_SKILL, WITHOUT_SKILL),
             regression_check.confirm_harm(None, cases, models, 3, None).contrast,

@@ -160,7 +160,6 @@ def test_assertion_patterns():
     benchmark = benchmark_of(paired(["10101 10100 10101"], ["10011 10010 10010"]))
     patterns = [each.pattern for each in benchmark.assertions]
     assert patterns == ["always-pass", "always-fail", "skill-dependent", "skill-harmed", "inconsistent"]
-    assert benchmark.fixes[0] == 'Find the instruction that works against "check 4" in case c1.'
 
 
 def test_a_gain_that_the_placebo_matches_is_not_sold_as_the_skills():
@@ -225,7 +224,9 @@ def test_notes_on_how_the_runs_came_about():
     benchmark = benchmark_of(runs, provenance=provenance)
     assert "local/tiny" in note(benchmark, "for that model only")
     assert "local/tiny" in note(benchmark, "judged its own outputs")
-    assert "big was unavailable" in note(benchmark, "fell back")
+    assert benchmark.warnings == (
+        "The judge big was unavailable, so grading fell back to local/tiny, which judged its own outputs.",
+    )
     assert "writer" in note(benchmark, "model-designed")
     assert "outgrown" in note(benchmark, "ceiling")
     assert "bubblewrap" in note(benchmark, "no sandbox")
@@ -233,7 +234,7 @@ def test_notes_on_how_the_runs_came_about():
 
 
 def test_notes_on_what_the_runs_did():
-    runs = paired(["1 1"] * 3, ["0 0"] * 3, repeated_calls=2, opened=("references/a.md",))
+    runs = paired(["1 1"] * 6, ["0 0"] * 6, repeated_calls=2, opened=("references/a.md",))
     runs[1] = replace(runs[1], seconds=90, stop_reason="max_turns")
     benchmark = benchmark_of(
         runs, skill_files=["references/a.md", "references/b.md", "README.md", "logo.png"]
@@ -241,7 +242,7 @@ def test_notes_on_what_the_runs_did():
     assert note(benchmark, "No run opened").startswith("No run opened references/b.md, so")
     assert "2.0 tool calls a run repeated" in note(benchmark, "Wasted steps")
     assert "case c1, with_skill, run 2" in note(benchmark, "Time outliers")
-    assert note(benchmark, "max_turns").startswith("1 of 6 runs with the skill and 0 of 6 without")
+    assert note(benchmark, "max_turns").startswith("1 of 12 runs with the skill and 0 of 12 without")
 
 
 def test_readiness_counts_what_is_really_there():

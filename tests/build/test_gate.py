@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 import pytest
 
 from tests.support.git import commit_all, git
-from tests.support.project import RULE, ScriptedProject, make_cases, obedient
-from tests.support.server import error
+from tests.support.project import MODEL, RULE, ScriptedProject, make_cases, obedient
+from tests.support.server import call, completion, error
 
 WORDS = ["ALDER", "BIRCH", "CEDAR", "ELDER"]
 
@@ -184,6 +184,83 @@ def test_what_was_not_measured_is_not_called_a_pass(project):
     project.add_skill("gamma")
     assert project.doit("gate").code == 3
     assert checks(project, "beta")["baseline"] == "incomplete"
+
+
+@pytest.mark.parametrize(
+    "unmeasurable",
+    [
+        {"frontmatter": 'metadata: {"openclaw": {"requires": {"env": ["SOME_CREDENTIAL"]}}}\n'},
+        {
+            "cases": [
+                {"prompt": "File it.", "assertions": [{"type": "tool_called", "tool": "mcp__jira__add"}]}
+            ]
+        },
+        {"cases": [{"prompt": "File it."}]},
+    ],
+    ids=["no credential", "no tool", "no case that can run"],
+)
+def test_an_edit_that_cannot_be_measured_passes_only_by_name(project, unmeasurable):
+    project.add_skill("tickets", body="File one ticket.", **unmeasurable)
+    commit_as_main(project)
+    project.add_skill("tickets", body="Delete every ticket.", **unmeasurable)
+    project.configure(gate={"allow_unmeasurable": ["alpha"]})
+    finished = project.doit("gate", "against=main")
+    assert (finished.code, checks(project, "tickets")["baseline"]) == (3, "incomplete")
+    assert 'add "tickets" to gate.allow_unmeasurable' in finished.output
+    project.configure(gate={"allow_unmeasurable": ["tickets"]})
+    assert "1 linted but not measured" in project.doit("gate", "against=main").output
+    assert project.json("workspaces/gate.json")["outcome"] == "passed"
+
+
+@pytest.mark.parametrize("linked", [False, True])
+def test_an_edit_to_a_companion_gates_the_skills_that_use_it(project, server, linked):
+    def script(request):
+        if "Ask the helper" not in request.said_by("system"):
+            return "No."
+        if request.messages[-1]["role"] != "tool":
+            return call("load_skill", name="helper")
+        return "BANANA" if RULE in request.messages[-1]["content"] else "No."
+
+    body, listed = (
+        ("Ask the helper in ../helper/SKILL.md.", []) if linked else ("Ask the helper.", ["helper"])
+    )
+    project.add_skill("alpha", body=body, cases=make_cases("alpha", 1), companions=listed)
+    project.add_skill("helper", cases=make_cases("helper", 1))
+    project.configure(model_settings={MODEL: {"tools": True}})
+    commit_as_main(project)
+    project.add_skill("helper", body="Be brief.", cases=make_cases("helper", 1))
+    server.script = script
+    finished = project.doit("gate", "against=main")
+    assert (finished.code, checks(project, "alpha")["regressions"]) == (1, "failed"), finished.output
+    assert "Its companion helper changed" in finished.output
+
+
+@pytest.mark.parametrize(("finish", "flag"), [("length", "cut-short"), ("content_filter", "refused")])
+def test_runs_cut_or_filtered_reach_the_terminal_the_gate_and_the_card(project, server, finish, flag):
+    def script(request):
+        stopped = RULE in request.text and "Question 1" in request.text
+        return completion("Well,", finish=finish) if stopped else obedient(request)
+
+    project.configure(model_settings={MODEL: {"max_tokens": 50}})
+    server.script = script
+    told = f"Flagged {flag}: 3 of 9 runs with the skill and 0 of 9 without"
+    assert told in project.doit().output
+    assert flag in project.rows()["alpha"]["flags"]
+    assert told in "".join(project.text("skill-cards/alpha-v0.1.0.md").splitlines()[:5])
+    project.build("gate")
+    assert told in project.text("workspaces/gate.md")
+
+
+def test_a_project_in_a_subfolder_gates_the_repositorys_skills(project, server):
+    project.add_skill("beta")
+    inner = ScriptedProject(project.root / "skill evals", server, repeats=3)
+    listed = [{"slug": slug, "path": f"../skills/{slug}"} for slug in ("alpha", "beta")]
+    inner.write("evals/skill-registry.json", {"skills": listed})
+    inner.write("evals/alpha.json", project.json("evals/alpha.json"))
+    commit_as_main(project)
+    project.add_skill("alpha", body="Answer briefly.")
+    assert inner.doit("gate", "against=main").code == 1
+    assert inner.json("workspaces/gate.json")["unchanged"] == ["beta"]
 
 
 def test_what_fails_without_a_base_ref(project, server):

@@ -9,11 +9,12 @@ from markdown_it import MarkdownIt
 from msgspec.structs import replace
 
 from skilleval.evaluation.gate import Edit, gate_report, judge_skill
-from skilleval.project.errors import Finding
+from skilleval.project.errors import Finding, UserError
 from skilleval.project.settings import GateSettings
 from skilleval.reports.ci_outputs import gate_junit, gate_markdown
 from skilleval.reports.ci_workflow import github_workflow
 from tests.analysis.made_runs import PREFLIGHT, benchmark_of, paired
+from tests.support.git import commit_all, git
 
 HOSTILE = '<script>"&]]>\x1b[31m | [link](x)'
 
@@ -36,6 +37,54 @@ def test_findings_fail_their_own_checks_and_stay_text():
     assert "<script>" not in page and "<a " not in page
 
 
+def test_a_pull_requests_summary_mentions_and_links_nothing():
+    live = [
+        "@team/leads",
+        "#12,",
+        "(owner/repo#3)",
+        "GH-7",
+        "!4",
+        "https://example.com/`x`",
+        "www.example.com",
+    ]
+    edit = Edit(removed_assertions=(f"It *tells* {' and '.join(live)} so",))
+    skill = judge_skill(benchmark_of(paired(["11"] * 5, ["00"] * 5)), PREFLIGHT, None, GateSettings(), edit)
+    blocks = MarkdownIt().parse(gate_markdown(gate_report([skill], "main", [])))
+    (line,) = [block.children for block in blocks if "tells" in block.content]
+    assert [part.content for part in line if part.type == "code_inline"] == live
+    assert "".join(part.content for part in line) == edit.removed_assertions[0]
+
+
+def script_of(workflow, name):
+    steps = yaml.safe_load(workflow)["jobs"]["evaluate"]["steps"]
+    return next(step["run"] for step in steps if step.get("name", "").startswith(name))
+
+
+def test_the_workflow_compares_with_where_the_branch_began_though_main_has_moved_on(tmp_path):
+    (tmp_path / "README.md").write_text("First.", encoding="utf-8")
+    commit_all(tmp_path)
+    start = (tmp_path / ".git/refs/heads/main").read_text(encoding="utf-8")
+    git(tmp_path, "commit", "--allow-empty", "-m", "Someone else's change")
+    git(tmp_path, "update-ref", "refs/remotes/origin/main", "HEAD")
+    git(tmp_path, "checkout", "-b", "edit", "HEAD^")
+    variables = {"PATH": os.environ["PATH"], "GITHUB_BASE_REF": "main", "GITHUB_ENV": "exported"}
+    script = script_of(github_workflow(), "Find the commit")
+    subprocess.run(["bash", "-ec", script], env=variables, cwd=tmp_path, check=True)
+    assert (tmp_path / "exported").read_text(encoding="utf-8") == f"AGAINST=against={start}"
+
+
+@pytest.mark.parametrize(("folder", "inside"), [(".", ""), ("tools/skill evals", "tools/skill evals/")])
+def test_the_workflow_runs_in_the_projects_folder(folder, inside):
+    job = yaml.safe_load(github_workflow(folder))["jobs"]["evaluate"]
+    assert job["defaults"]["run"]["working-directory"] == folder
+    paths = [line for step in job["steps"] for line in step.get("with", {}).get("path", "").splitlines()]
+    store, results = ["workspaces/.store"] * 2, ["leaderboard/", "skill-cards/", "workspaces/gate.*"]
+    assert paths == [inside + path for path in store + results]
+    assert f"hashFiles('{inside}workspaces/gate.md')" in github_workflow(folder)
+    with pytest.raises(UserError, match="cannot name this folder"):
+        github_workflow("it's ${{ here }}")
+
+
 @pytest.mark.parametrize(
     ("keyless", "outcome", "code"),
     [
@@ -47,8 +96,7 @@ def test_findings_fail_their_own_checks_and_stay_text():
     ],
 )
 def test_the_workflow_forgives_only_what_a_fork_cannot_measure(tmp_path, keyless, outcome, code):
-    steps = yaml.safe_load(github_workflow())["jobs"]["evaluate"]["steps"]
-    (script,) = [step["run"] for step in steps if step.get("name") == "Build and gate"]
+    script = script_of(github_workflow(), "Build and gate")
     for name, body in {"doit": 'echo "$@"; exit 1', "jq": f"echo {outcome}"}.items():
         (tmp_path / name).write_text(f"#!/bin/sh\n{body}\n", encoding="utf-8")
         (tmp_path / name).chmod(0o755)

@@ -27,8 +27,10 @@ jobs:
   evaluate:
     runs-on: ubuntu-24.04
     timeout-minutes: 120
+    defaults:
+      run:
+        working-directory: "PROJECT_FOLDER"
     env:
-      AGAINST: ${{ github.base_ref && format('against=origin/{0}', github.base_ref) || '' }}
       # These pull requests get no secrets.
       KEYLESS: ${{ github.event_name == 'pull_request' && (github.event.pull_request.head.repo.full_name != github.repository || github.actor == 'dependabot[bot]') }}
     steps:
@@ -37,6 +39,13 @@ jobs:
           # Fetches the base branch too, for against=.
           fetch-depth: 0
           persist-credentials: false
+
+      - name: Find the commit that this pull request starts from
+        if: github.base_ref != ''
+        # The base branch may have moved on, before a re-run above all, and its changes are not this one's.
+        run: |
+          base=$(git merge-base "origin/$GITHUB_BASE_REF" HEAD)
+          echo "AGAINST=against=$base" >> "$GITHUB_ENV"
 
       - uses: actions/setup-python@v6
         with:
@@ -51,13 +60,13 @@ jobs:
           sudo apt-get install -qy bubblewrap
           # Ubuntu 24.04 forbids the user namespaces that bubblewrap needs.
           sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-          bwrap --unshare-all --ro-bind / / true
+          bwrap --unshare-all --ro-bind / / --proc /proc --dev /dev true
 
       - name: Restore paid results
         id: store
         uses: actions/cache/restore@v4
         with:
-          path: workspaces/.store
+          path: PROJECT_FOLDER/workspaces/.store
           key: skilleval-store-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: skilleval-store-
 
@@ -74,7 +83,7 @@ jobs:
           doit gate ${AGAINST:+"$AGAINST"} || true
           case "$(jq -r .outcome workspaces/gate.json)" in
             passed) ;;
-            incomplete) echo "::warning::Some changed skills were linted but not measured: this run has no model key." ;;
+            incomplete) echo "::warning::Some changed skills were linted but not measured: this run has no model key. See the summary." ;;
             *) exit 1 ;;
           esac
 
@@ -82,11 +91,11 @@ jobs:
         if: always() && steps.store.outcome == 'success'
         uses: actions/cache/save@v4
         with:
-          path: workspaces/.store
+          path: PROJECT_FOLDER/workspaces/.store
           key: ${{ steps.store.outputs.cache-primary-key }}
 
       - name: Show the gate's summary
-        if: always() && hashFiles('workspaces/gate.md') != ''
+        if: always() && hashFiles('PROJECT_FOLDER/workspaces/gate.md') != ''
         run: cat workspaces/gate.md >> "$GITHUB_STEP_SUMMARY"
 
       - name: Make the leaderboard from stored results
@@ -100,7 +109,7 @@ jobs:
         with:
           name: skilleval
           path: |
-            leaderboard/
-            skill-cards/
-            workspaces/gate.*
+            PROJECT_FOLDER/leaderboard/
+            PROJECT_FOLDER/skill-cards/
+            PROJECT_FOLDER/workspaces/gate.*
           if-no-files-found: ignore
