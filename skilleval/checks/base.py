@@ -54,6 +54,10 @@ class Check(Struct, frozen=True):
         """A rule and a message for each thing that lint should say. Raises ValueError if it cannot run."""
         yield from ()
 
+    def is_about_form(self) -> bool:
+        """Whether the whole answer must have some form, which a sign-off after it would spoil."""
+        return False
+
     def demands(self) -> list[list[str]]:
         """The texts that it must find, each met by any of its choices: to tell if a baseline could pass."""
         return []

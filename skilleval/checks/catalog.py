@@ -68,6 +68,10 @@ def check_of(kind: str) -> type[Check] | None:
     """The class that grades an assertion's `kind`."""
     if found := next((check for check in BUILT_IN if check.kind == kind), None):
         return found
+    from skilleval.checks.foreign import CHECKS
+
+    if found := next((check for check in CHECKS if check.kind == kind), None):
+        return found
     return next((check for check in _added()[0] if check.kind == kind), None)
 
 

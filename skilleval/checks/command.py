@@ -18,10 +18,10 @@ class Command(Check, frozen=True):
     command: str
 
     def grade(self, run: FinishedRun) -> Verdict:
-        result = run.run_program(Program(self.command))
+        result = run.run_program(Program(self.command, near_skill=True))
         if result.timed_out:
             return Verdict(False, "The command was stopped at the case's time limit.")
         if result.exit_code == 0:
             return Verdict(True, "The command exited with 0.")
-        output = "\n".join(text.strip() for text in (result.stdout, result.stderr) if text.strip())
+        output = result.stdout.strip()
         return Verdict(False, f"The command exited with {result.exit_code}: {output[-_OUTPUT_SHOWN:]}")

@@ -8,7 +8,7 @@ from skilleval.checks.base import Check, Glob
 from skilleval.checks.finished_run import FinishedRun
 from skilleval.checks.matches import Regex
 from skilleval.checks.outputs import read_output
-from skilleval.checks.passes_when import parse_expression
+from skilleval.checks.passes_when import Condition, parse_expression
 from skilleval.checks.phrases import Contains, NotContains
 from skilleval.checks.sections import is_titled
 from skilleval.checks.syntax import load_json
@@ -74,6 +74,9 @@ class Expression(Check, frozen=True):
             yield "joined-expressions", f"{cause}; write each call as its own assertion"
         if search := self._search():
             yield from search.doubts()
+
+    def is_about_form(self) -> bool:
+        return parse_expression(self.passes_when) == Condition("json_valid")
 
     def demands(self) -> list[list[str]]:
         return search.demands() if (search := self._search()) else []

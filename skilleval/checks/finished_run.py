@@ -42,6 +42,8 @@ class Program(Struct, frozen=True):
     """The case's own limit if None."""
     read_back: tuple[str, ...] = ()
     """Paths of the files to return afterwards, where they exist."""
+    near_skill: bool = False
+    """Lets it name the skill's files as the skill does. It then has no input, and prints all to stdout."""
 
 
 class ProgramResult(Struct, frozen=True):

@@ -105,7 +105,8 @@ def matching_paths(glob: str, paths: Iterable[str]) -> list[str]:
     return [
         path
         for path in paths
-        if wanted == (plain := _without_outputs_folder(path)) or _matches(wanted.split("/"), plain.split("/"))
+        if wanted == (plain := _without_outputs_folder(path))
+        or fits_glob(wanted.split("/"), plain.split("/"))
     ]
 
 
@@ -115,7 +116,7 @@ def _without_outputs_folder(path: str) -> str:
     return plain.rpartition("/outputs/")[2] if plain.startswith("/") else plain.removeprefix("outputs/")
 
 
-def _matches(glob: list[str], parts: list[str]) -> bool:
+def fits_glob(glob: list[str], parts: list[str]) -> bool:
     """`*` stays within one name, and `**` spans any number of folders."""
     reached = {0}
     for piece in glob:
@@ -124,3 +125,6 @@ def _matches(glob: list[str], parts: list[str]) -> bool:
         else:
             reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
     return len(parts) in reached
+
+
+_matches = fits_glob

@@ -36,6 +36,9 @@ class _Valid(Check, frozen=True):
                 )
         return Verdict(True, f"{', '.join(texts)}: valid {self.languages[0]}.")
 
+    def is_about_form(self) -> bool:
+        return self.languages != ValidMarkdown.languages
+
     def parse(self, text: str) -> None:
         _whole_or_fenced(type(self).check, text, self.languages)
 
@@ -110,6 +113,9 @@ class JsonSchema(Check, frozen=True):
             return Verdict(None, "The schema refers to itself without end.", "ungraded")
         deciding = not self.path
         return next((verdict for verdict in verdicts if verdict.passed is deciding), verdicts[0])
+
+    def is_about_form(self) -> bool:
+        return True
 
     def _verdict(self, name: str, text: str) -> Verdict:
         from jsonschema.exceptions import best_match

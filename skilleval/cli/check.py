@@ -13,10 +13,11 @@ from skilleval.grading.samples import CheckReport, grade_samples
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.paths import Project
 from skilleval.project.terminal import say, warn
+from skilleval.skills.entry import SkillEntry
 from skilleval.skills.folder import is_project_root
-from skilleval.skills.reader import read_skill
 from skilleval.skills.registry import list_local_skills
-from skilleval.suites.reader import read_suite
+from skilleval.skills.skill import Skill
+from skilleval.suites.reader import read_entry
 from skilleval.suites.suite import Suite
 
 _MARKS = {True: "pass", False: "FAIL", None: "skip"}
@@ -40,7 +41,7 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     for path in filter(None, (folder, arguments.samples)):
         if not path.is_dir():
             raise UserError(f"{path}: no such folder")
-    skill, suite = read_skill(folder), _find_suite(folder.resolve())
+    skill, suite = _read(folder)
     for finding in suite.findings:
         if finding.level != "info":
             warn(f"{finding.level}: {finding.file}{': ' if finding.file else ''}{finding.message}")
@@ -57,14 +58,15 @@ def run(arguments: argparse.Namespace) -> ExitCode:
     return ExitCode.INCOMPLETE if suite.skipped or not report.summary.total else ExitCode.PASSED
 
 
-def _find_suite(folder: Path) -> Suite:
-    """The cases that a build would use, where the skill belongs to a project."""
+def _read(folder: Path) -> tuple[Skill, Suite]:
+    """With the cases that a build would use, where the skill belongs to a project."""
+    folder = folder.resolve()
     if root := next(filter(is_project_root, (folder, *folder.parents)), None):
         project = Project(root)
         for entry in list_local_skills(project):
             if entry.folder.resolve() == folder:
-                return read_suite(folder, project, entry.slug, own_cases=not entry.designed_cases)
-    return read_suite(folder)
+                return read_entry(entry, project)
+    return read_entry(SkillEntry(folder.name, folder, ""))
 
 
 def _describe(report: CheckReport) -> Iterator[str]:

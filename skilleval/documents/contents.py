@@ -7,6 +7,10 @@ class Unreadable(Exception):
     """Its text follows the file's name: `report.xlsx` "is not a valid xlsx file (…)"."""
 
 
+class Locked(Unreadable):
+    """It needs a password, and may be quite sound."""
+
+
 class Sheet(Struct, frozen=True):
     name: str
     rows: tuple[tuple[str, ...], ...]

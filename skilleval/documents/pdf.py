@@ -7,13 +7,18 @@ from typing import Any
 import pypdfium2
 from pypdfium2 import raw
 
-from skilleval.documents.contents import Document
+from skilleval.documents.contents import Document, Locked
 
 _MOST_VALUE_BYTES = 20_000
 
 
 def open_pdf(content: bytes) -> Any:
-    pdf = pypdfium2.PdfDocument(content)
+    try:
+        pdf = pypdfium2.PdfDocument(content)
+    except pypdfium2.PdfiumError as error:
+        if raw.FPDF_GetLastError() == raw.FPDF_ERR_PASSWORD:
+            raise Locked("is protected by a password") from error
+        raise
     pdf.init_forms()
     return pdf
 

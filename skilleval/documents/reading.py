@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 
 import msgspec
 
-from skilleval.documents.contents import Document, Picture, Unreadable
+from skilleval.documents.contents import Document, Locked, Picture, Unreadable
 from skilleval.documents.worker import MOST_MEGABYTES, MOST_SECONDS, Reply
 from skilleval.project.files import File
 
@@ -63,7 +63,7 @@ def _ask(file: File, *picture_range: str) -> Reply:
         _keep(key, encoded)
     reply = msgspec.msgpack.decode(encoded, type=Reply)
     if reply.problem:
-        raise Unreadable(reply.problem)
+        raise (Locked if reply.is_locked else Unreadable)(reply.problem)
     return reply
 
 

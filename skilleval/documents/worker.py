@@ -8,7 +8,7 @@ from io import BytesIO
 import msgspec
 from msgspec import Struct
 
-from skilleval.documents.contents import Document, Picture, Unreadable
+from skilleval.documents.contents import Document, Locked, Picture, Unreadable
 
 MOST_SECONDS = 30
 MOST_MEGABYTES = 1000
@@ -22,6 +22,7 @@ class Reply(Struct, frozen=True):
     document: Document | None = None
     pictures: tuple[Picture, ...] = ()
     problem: str = ""
+    is_locked: bool = False
 
 
 def _reply(content: bytes, kind: str, *picture_range: str) -> Reply:
@@ -37,7 +38,7 @@ def _reply(content: bytes, kind: str, *picture_range: str) -> Reply:
             raise Unreadable(f"holds more than the {MOST_CHARACTERS:,} characters that are read")
         return Reply(document)
     except Unreadable as reason:
-        return Reply(problem=str(reason))
+        return Reply(problem=str(reason), is_locked=isinstance(reason, Locked))
     except MemoryError:
         return Reply(problem=f"needs more than {MOST_MEGABYTES:,} MB of memory to read")
     except ImportError as error:
@@ -51,7 +52,7 @@ def _check_package(content: bytes) -> None:
     from zipfile import ZipFile
 
     if content.startswith(_OLD_OR_LOCKED):
-        raise Unreadable("is protected by a password, or in the Office format of before 2007")
+        raise Locked("is protected by a password, or in the Office format of before 2007")
     if sum(member.file_size for member in ZipFile(BytesIO(content)).infolist()) > MOST_UNPACKED_BYTES:
         raise Unreadable(f"unpacks to more than the {MOST_UNPACKED_BYTES // 10**6} MB that are read")
 

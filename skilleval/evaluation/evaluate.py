@@ -67,21 +67,38 @@ def evaluate(
     gradings: dict[int, RunGrading | Failure] = {}
     while len(gradings) < len(started):
         index = arrivals.get()
-        run = started[index]
-        record = result_of(run.future, RunRecord)
-        if isinstance(record, Failure):
-            gradings[index] = record
-        else:
-            attempt = Attempt(run.case, record, harness.environment, run.spec.tools, snapshot)
-            gradings[index] = RunGrading(attempt, harness)
-    for grading in gradings.values():
-        if isinstance(grading, RunGrading):
-            grading.fall_back_if_unavailable()
-    unfair = {case.id: {a.text for a in case.assertions if names_the_skill(a, snapshot)} for case in cases}
+        gradings[index] = _start_grading(started[index], snapshot, harness)
+    graded = [grading for grading in gradings.values() if isinstance(grading, RunGrading)]
+    for grading in graded:
+        grading.fall_back_if_unavailable()
+    for grading in graded:
+        grading.show_the_skill_if_asked()
+    unfair = {case.id: left_out_of_delta(case, snapshot, graded) for case in cases}
     return [_finish(run, gradings[index], unfair[run.case.id]) for index, run in enumerate(started)]
 
 
-def _finish(run: StartedRun, grading: RunGrading | Failure, left_out_of_delta: set[str]) -> GradedRun:
+def left_out_of_delta(case: Case, skill: Skill, gradings: Sequence[RunGrading]) -> set[str]:
+    """What no baseline could pass: by its `arm`, else by what the judge mostly said, else by its names."""
+    own, left_out = [grading for grading in gradings if grading.case.id == case.id], set()
+    for assertion in case.assertions:
+        asked = own if assertion.judged and not (assertion.arm or assertion.params.get("negate")) else ()
+        said = [word for each in asked if (word := each.verdict(assertion).needs_skill) is not None]
+        if 2 * sum(said) > len(said) if said else names_the_skill(assertion, skill):
+            left_out.add(assertion.text)
+    return left_out
+
+
+def _start_grading(run: StartedRun, snapshot: Skill, harness: Harness) -> RunGrading | Failure:
+    def attempt() -> Attempt:
+        record = result_of(run.future, RunRecord)
+        assert isinstance(record, RunRecord)
+        return Attempt(run.case, record, harness.environment, run.spec.tools, snapshot)
+
+    outcome = run.future.result()
+    return outcome if isinstance(outcome, Failure) else RunGrading(attempt(), harness, attempt)
+
+
+def _finish(run: StartedRun, grading: RunGrading | Failure, unfair: set[str]) -> GradedRun:
     if isinstance(grading, Failure):
         return GradedRun(replace(run.blank, error=grading), None)
-    return GradedRun(grading.finish(run.blank, left_out_of_delta), grading.attempt.record)
+    return GradedRun(grading.finish(run.blank, unfair), run.future)

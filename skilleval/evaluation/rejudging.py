@@ -40,8 +40,9 @@ def rejudge(
             job = run_job(model, case, arms[run.arm], run.repeat, harness.environment)
             record = result_of(stored.submit(job)[0], RunRecord)
             if isinstance(record, RunRecord) and record.output_hash == run.output_hash:
-                attempt = Attempt(
-                    replace(case, assertions=asked), record, harness.environment, job.spec.tools
-                )
+                case = replace(case, assertions=asked)
+                attempt = Attempt(case, record, harness.environment, job.spec.tools, snapshot)
                 gradings.append((run, RunGrading(attempt, harness)))
+    for _, grading in gradings:
+        grading.show_the_skill_if_asked()
     return [grading.finish(run, set()) for run, grading in gradings]

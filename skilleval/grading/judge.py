@@ -1,138 +1,162 @@
 """The judge: one call for a run's unjudged assertions, and one stored verdict for each."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
+from typing import Any
 
-from msgspec import Struct
-from msgspec.structs import replace
+import msgspec
+from msgspec.structs import asdict, replace
 
-from skilleval.grading.transcript import cut, describe_attempt, file_text, is_quoted, share_out
-from skilleval.grading.verdicts import Attempt, Verdict
-from skilleval.models.asking import converse, parse_reply
-from skilleval.models.chat import Message, model_identity
-from skilleval.models.providers import context_size
-from skilleval.project.files import digest_value
+from skilleval.documents.reading import is_document, is_image
+from skilleval.grading.exhibits import TAKE_IMAGES
+from skilleval.grading.judge_keys import (
+    EarlierRoom,
+    Judgement,
+    outlives_its_references,
+    run_as_judged,
+    verdict_key,
+)
+from skilleval.grading.judge_request import (
+    INSTRUCTION_TOKENS,
+    MISQUOTED,
+    MOST_PICTURES,
+    MOST_SHOWN_BYTES,
+    PICTURE_TOKENS,
+    JudgeRequest,
+    fitted_transcript,
+    room_of,
+)
+from skilleval.grading.references import skill_texts
+from skilleval.grading.rulings import ReplyReader, Ruling
+from skilleval.grading.transcript import MORE_CONTEXT
+from skilleval.grading.verdicts import Attempt
+from skilleval.models.asking import converse
+from skilleval.models.providers import takes_images
 from skilleval.project.model_settings import ModelSettings
-from skilleval.project.templates import render_prompt
-from skilleval.project.tokens import estimate_tokens
-from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter, Outcome, Scheduler
+from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter, Outcome, Scheduler, result_of
 from skilleval.suites.suite import Assertion
 
-# Raising this has every stored verdict bought again.
-JUDGE_VERSION = 1
-_INSTRUCTION_TOKENS = 400
-_VERDICT_TOKENS = 90
-_ASSUMED_CONTEXT_TOKENS = 32_000
-_MOST_SHOWN_BYTES = 300_000
-_CAUTIOUS_BYTES_PER_TOKEN = 2.5
+_VERDICT_TOKENS = 100
+_REMINDER = "\n\nCopy each quote exactly from the run, or leave it empty."
+_WITHOUT_THE_SKILL = "Not graded: it cannot be decided without the skill's own text."
 
 
-class Ruling(Struct, frozen=True):
-    text: str | None = None
-    evidence: str | None = None
-    quote: str | None = None
-    passed: bool | None = None
-    score: float | None = None
-    blocked: bool | None = None
+class JudgeJob:
+    """It waits in a queue with many others, so it holds a way to load its run and not the run's files."""
 
-
-class Rulings(Struct, frozen=True):
-    expectations: list[Ruling]
-
-
-def _in_asked_order(reply: str, assertions: Sequence[Assertion]) -> Rulings:
-    rulings = parse_reply(reply, Rulings).expectations
-    if len(rulings) != len(assertions):
-        raise ValueError(f"it has {len(rulings)} expectations for {len(assertions)} assertions")
-    by_text = {ruling.text: ruling for ruling in rulings}
-    if by_text.keys() == {assertion.text for assertion in assertions}:
-        rulings = [by_text[assertion.text] for assertion in assertions]
-    for number, (ruling, assertion) in enumerate(zip(rulings, assertions, strict=True), 1):
-        if ruling.blocked:
-            continue
-        low, top = assertion.params.get("low", 1), assertion.params.get("scale", 0)
-        if assertion.kind == "rubric" and (ruling.score is None or not low <= ruling.score <= top):
-            raise ValueError(f'expectation {number} needs a "score" from {low} to {top}')
-        if assertion.kind != "rubric" and ruling.passed is None:
-            raise ValueError(f'expectation {number} needs "passed": true or false')
-    return Rulings(rulings)
-
-
-class JudgeJob(Struct, frozen=True):
-    model: ModelSettings
-    attempt: Attempt
-    assertions: tuple[Assertion, ...]
-    keys: tuple[str, ...]
     kind: JobKind = "judge"
 
-    def estimate(self) -> Estimate:
-        shown = self.attempt.case.prompt + describe_attempt(self.attempt, _MOST_SHOWN_BYTES)
-        return Estimate(_INSTRUCTION_TOKENS + estimate_tokens(shown), _VERDICT_TOKENS * len(self.assertions))
+    def __init__(
+        self,
+        model: ModelSettings,
+        attempt: Attempt,
+        asked: dict[str, Assertion],
+        reload: Callable[[], Attempt] | None = None,
+        whole_skill: bool = False,
+    ) -> None:
+        self.model, self.keys, self._asked, self._whole_skill = model, tuple(asked), asked, whole_skill
+        self._load = reload or partial(_itself, attempt)
+        self._earlier_room, self._tokens = EarlierRoom(attempt), _likely_tokens(attempt)
+        texts = skill_texts(attempt.snapshot, list(asked.values()), whole_skill)
+        self._tokens += min(sum(len(file.content) for file in texts), MOST_SHOWN_BYTES) // 4
 
-    def perform(self, keys: Sequence[str], meter: Meter) -> dict[str, Verdict]:
-        asked = {key: self.assertions[self.keys.index(key)] for key in keys}
-        verdicts = self._rule(asked, meter)
-        if misquoted := {key: asked[key] for key, verdict in verdicts.items() if verdict.state == "ungraded"}:
-            reminder = "\n\nCopy each quote exactly from the run, or leave it empty."
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker on another machine cannot read the store."""
+        return {**vars(self), "_load": partial(_itself, self._load())}
+
+    def estimate(self) -> Estimate:
+        tokens = min(self._tokens, self.model.context_tokens or self._tokens)
+        return Estimate(INSTRUCTION_TOKENS + tokens, _VERDICT_TOKENS * len(self.keys))
+
+    def is_outdated(self, stored: bytes) -> bool:
+        """Whether the judge would now be shown more of the run."""
+        earlier = msgspec.json.decode(stored, type=Judgement)
+        if earlier.edition == 1:
+            return self._earlier_room.was_too_small(self.model)
+        has_more_room = earlier.cut_to_tokens is not None and room_of(self.model) > earlier.cut_to_tokens
+        return has_more_room or (earlier.lacked_images and takes_images(self.model))
+
+    def perform(self, keys: Sequence[str], meter: Meter) -> dict[str, Judgement]:
+        attempt, asked = self._load(), {key: self._asked[key] for key in keys}
+        verdicts = self._rule(attempt, asked, meter)
+        if misquoted := {key: asked[key] for key in keys if verdicts[key].evidence == MISQUOTED}:
             for key in misquoted:
                 del verdicts[key]
             # The sound verdicts are paid for, and are kept even if asking again fails.
             with suppress(JobError):
-                verdicts |= self._rule(misquoted, meter, reminder)
+                verdicts |= self._rule(attempt, misquoted, meter, _REMINDER)
         return verdicts
 
-    def _rule(self, asked: dict[str, Assertion], meter: Meter, reminder: str = "") -> dict[str, Verdict]:
-        case, assertions, room = self.attempt.case, list(asked.values()), self._room()
-        shown = describe_attempt(self.attempt, room * 3 // 4)
-        turns = [f"{turn.role}: {turn.content}" for turn in case.history]
-        inputs = [f"path: {file.path}\n{file_text(file)}" for file in case.files]
-        request = render_prompt(
-            __package__,
-            "judge_request.md.j2",
-            task=cut("\n\n".join([*turns, case.prompt]), room // 8),
-            inputs=cut("\n\n".join(share_out(inputs, room // 10)), room // 8),
-            run=shown,
-            assertions=assertions,
-        )
-        system = render_prompt(__package__, "judge_system.md.j2")
-        messages = [Message("system", system), Message("user", request + reminder)]
-        rulings = converse(self.model, messages, lambda reply: _in_asked_order(reply, assertions), meter)
+    def _rule(
+        self, attempt: Attempt, asked: dict[str, Assertion], meter: Meter, reminder: str = "", share: int = 1
+    ) -> dict[str, Judgement]:
+        assertions = list(asked.values())
+        texts = skill_texts(attempt.snapshot, assertions, self._whole_skill)
+        told = "\n".join(assertion.text for assertion in assertions)
+        shown = fitted_transcript(attempt, self.model, room_of(self.model) // share, told, texts)
+        request = JudgeRequest(shown, assertions)
+        try:
+            rulings = converse(self.model, request.messages(reminder), ReplyReader(assertions), meter)
+        except JobError as error:
+            # Tokens are only estimated, and a table of figures takes many.
+            if error.kind != "context" or share > 2:
+                raise
+            return self._rule(attempt, asked, meter, reminder, share * 2)
         pairs = zip(asked, rulings.expectations, strict=True)
-        return {key: self._verdict(asked[key], ruling, shown) for key, ruling in pairs}
+        return {key: self._judgement(request, asked[key], ruling) for key, ruling in pairs}
 
-    def _room(self) -> int:
-        """How many characters of the task and the run fit the judge's context, in the run's own script."""
-        context = context_size(self.model) or _ASSUMED_CONTEXT_TOKENS
-        listed = sum(estimate_tokens(assertion.text) for assertion in self.assertions)
-        tokens = max(context - 2 * self.model.reply_tokens - _INSTRUCTION_TOKENS - listed, context // 4)
-        sample = describe_attempt(self.attempt, _MOST_SHOWN_BYTES)
-        bytes_per_char = len(sample.encode()) / len(sample)
-        return int(min(tokens * _CAUTIOUS_BYTES_PER_TOKEN, _MOST_SHOWN_BYTES) / bytes_per_char)
+    def _judgement(self, request: JudgeRequest, assertion: Assertion, ruling: Ruling) -> Judgement:
+        if ruling.show_skill and not ruling.skill_only:
+            return Judgement(None, _WITHOUT_THE_SKILL, "ungraded", edition=2, wants_skill_text=True)
+        verdict, cures = request.verdict(assertion, ruling), {gap.cure for gap in request.shown.gaps}
+        is_open = verdict.passed is None
+        return Judgement(
+            **asdict(replace(verdict, needs_skill=ruling.skill_only)),
+            edition=2,
+            cut_to_tokens=room_of(self.model) if is_open and MORE_CONTEXT in cures else None,
+            lacked_images=is_open and TAKE_IMAGES in cures,
+        )
 
-    def _verdict(self, assertion: Assertion, ruling: Ruling, shown: str) -> Verdict:
-        evidence, quote, record = (ruling.evidence or "").strip(), ruling.quote or "", self.attempt.record
-        if not is_quoted(quote, record, shown):
-            return Verdict(None, "The judge twice quoted text that is not in the output.", "ungraded")
-        if ruling.blocked and not ruling.passed:
-            return Verdict(None, evidence or "The environment made this impossible.", "blocked", quote)
-        if not evidence:
-            return Verdict(False, "The judge gave no evidence.", quote=quote)
-        if assertion.kind != "rubric":
-            return Verdict(bool(ruling.passed), evidence, quote=quote)
-        score, scale, threshold = ruling.score or 0, assertion.params["scale"], assertion.params["threshold"]
-        low = assertion.params.get("low", 1)
-        share = (score - low) / (scale - low) if assertion.params.get("fractional") else None
-        evidence = f"{score:g} of {scale:g}, needing {threshold:g}. {evidence}"
-        return Verdict(score >= threshold, evidence, quote=quote, score=share)
+
+def _itself(attempt: Attempt) -> Attempt:
+    return attempt
+
+
+def _likely_tokens(attempt: Attempt) -> int:
+    """Without opening a document, which a plan should not wait for."""
+    case, record = attempt.case, attempt.record
+    files = (*record.files, *case.files, *case.world.workspace)
+    texts = [case.prompt, case.expected_output, record.answer, *(step.result for step in record.steps)]
+    size = sum(len(text.encode(errors="replace")) for text in texts)
+    size += sum(
+        len(file.content) for file in files if is_document(file.path) or b"\0" not in file.content[:8000]
+    )
+    pictures = min(sum(is_image(file.path) for file in files), MOST_PICTURES)
+    return min(size, MOST_SHOWN_BYTES) // 4 + PICTURE_TOKENS * pictures
 
 
 def submit_judging(
-    scheduler: Scheduler, judge: ModelSettings, attempt: Attempt, assertions: Sequence[Assertion]
+    scheduler: Scheduler,
+    judge: ModelSettings,
+    attempt: Attempt,
+    assertions: Sequence[Assertion],
+    reload: Callable[[], Attempt] | None = None,
+    whole_skill: bool = False,
 ) -> Sequence[Future[Outcome]]:
-    """A `Verdict` for each assertion."""
-    record = attempt.record
-    seen = [attempt.case.input_fingerprint, record.output_hash, record.stop_reason, attempt.tools]
-    common = digest_value(["judge", JUDGE_VERSION, model_identity(judge), seen])
-    keys = tuple(digest_value([common, assertion.identity]) for assertion in assertions)
-    return scheduler.submit(JudgeJob(judge, replace(attempt, snapshot=None), tuple(assertions), keys))
+    """A `Judgement` for each assertion. `whole_skill` is for those that wanted the skill's text."""
+    run = run_as_judged(judge, attempt)
+    job = partial(JudgeJob, judge, attempt, reload=reload, whole_skill=whole_skill)
+    keys, futures = [], {}
+    for assertion in assertions:
+        texts = skill_texts(attempt.snapshot, [assertion], whole_skill)
+        keys.append(key := verdict_key(run, assertion, attempt.case.expected_output, texts))
+        if key != (bare := verdict_key(run, assertion)) and not whole_skill:
+            (found,) = scheduler.stored_only().submit(job({bare: assertion}))
+            stored = result_of(found, Judgement) if found.done() else None
+            if isinstance(stored, Judgement) and outlives_its_references(stored, assertion):
+                futures[key] = found
+    if asked := {key: each for key, each in zip(keys, assertions, strict=True) if key not in futures}:
+        futures |= zip(asked, scheduler.submit(job(asked)), strict=True)
+    return tuple(futures[key] for key in keys)

@@ -3,14 +3,17 @@
 from functools import partial
 from pathlib import PurePosixPath
 
-from skilleval.checks import patterns
+from msgspec.structs import replace
+
+from skilleval.checks import Check, patterns
 from skilleval.checks.catalog import check_of
 from skilleval.checks.finished_run import FinishedRun, Lacking, Program, ProgramResult
 from skilleval.checks.tool_names import canonical
 from skilleval.checks.verdict import Decided, Verdict
-from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, NO_TRACE, missing_tool
+from skilleval.execution.answer import answer_parts
+from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, NO_TRACE, Blocked, missing_tool
 from skilleval.execution.records import UNTRACED_TOOLS, Obstacle, RunRecord
-from skilleval.execution.sandbox.commands import run_check_command
+from skilleval.grading.check_programs import run_program
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.chat import Message
 from skilleval.project.files import decode_text
@@ -25,7 +28,7 @@ def grade_typed(assertion: Assertion, attempt: Attempt) -> Verdict:
     params = dict(assertion.params)
     is_negated = params.pop("negate", False)
     try:
-        verdict = check(**params).grade(_as_checks_see_it(attempt, assertion))
+        verdict = _graded(check(**params), _as_checks_see_it(attempt, assertion), attempt.record)
         return verdict.negated() if is_negated else verdict
     except Decided as decided:
         return decided.verdict
@@ -36,6 +39,16 @@ def grade_typed(assertion: Assertion, attempt: Attempt) -> Verdict:
         return Verdict(None, cause, "ungraded")
     except Exception as error:  # Another package's check must not end a build that has been paid for.
         return Verdict(None, f'The check "{assertion.kind}" broke: {type(error).__name__}: {error}', "error")
+
+
+def _graded(check: Check, run: FinishedRun, record: RunRecord) -> Verdict:
+    """An answer given beside the last tool call keeps its form, whatever sign-off follows it."""
+    verdict = check.grade(run)
+    parts = answer_parts(record.timeline) if verdict.passed is False and check.is_about_form() else []
+    verdicts = (
+        check.grade(replace(run, answer=part)) for part in parts if len(parts) > 1 and part in run.answer
+    )
+    return next((each for each in verdicts if each.passed), verdict)
 
 
 def blocked(obstacle: Obstacle) -> Verdict:
@@ -53,8 +66,8 @@ def _as_checks_see_it(attempt: Attempt, assertion: Assertion) -> FinishedRun:
     paths = [file.path for file in (*record.files, *record.internal_files)]
     paths += [f"{folder}/-" for folder in record.empty_folders]
     lacking = [obstacle for obstacle in record.obstacles if obstacle.kind in ("network", "program")]
-    added_tools = [tool.name for tool in case.world.mocks.tools]
-    added_tools += [f"mcp__{server.name}__*" for server in case.world.mcp_servers]
+    added = [tool.name for tool in case.world.mocks.tools]
+    added += [f"mcp__{server.name}__*" for server in case.world.mcp_servers]
     counts = (usage.input_tokens, usage.output_tokens)
     return FinishedRun(
         answer=decode_text(record.answer.encode(errors="replace")),
@@ -66,7 +79,7 @@ def _as_checks_see_it(attempt: Attempt, assertion: Assertion) -> FinishedRun:
         ),
         folders=tuple(sorted({str(up) for path in paths for up in PurePosixPath(path).parents} - {"."})),
         calls=None if attempt.tools == UNTRACED_TOOLS else record.steps,
-        tools=(*attempt.tools, *added_tools) if attempt.tools else (),
+        tools=record.tools or ((*attempt.tools, *added) if attempt.tools else ()),
         tokens=None if None in counts else sum(filter(None, counts)),
         seconds=record.seconds,
         stop_reason=record.stop_reason,
@@ -87,15 +100,12 @@ def _questions(record: RunRecord) -> tuple[str, ...]:
 
 
 def _run_program(attempt: Attempt, assertion: Assertion, program: Program) -> ProgramResult:
-    if not attempt.tools:
+    # With no tools a run can leave no files, though a program may still read its answer.
+    if not (attempt.tools or program.stdin):
         raise Lacking
-    case = attempt.case
     try:
-        result = run_check_command(
-            program.command, case.files, attempt.record, case.setup, attempt.environment, attempt.snapshot
-        )
+        return run_program(attempt, assertion.files, program)
+    except Blocked as error:
+        raise Decided(blocked(error.obstacle)) from error
     except JobError as error:
         raise Decided(Verdict(None, f"The command was not run: {error}", "error")) from error
-    if isinstance(result, Obstacle):
-        raise Decided(blocked(result))
-    return ProgramResult(result.exit_code, result.output, timed_out=result.timed_out)

@@ -9,9 +9,11 @@ from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.numbers import counted
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.status import why_broken
-from skilleval.evaluation.calibrating import against_controls, against_labels, verdicts_of
+from skilleval.evaluation.calibrate import against_labels, verdicts_of, without_labels
 from skilleval.evaluation.feedback import Label, read_feedback
 from skilleval.evaluation.harness import Harness
+from skilleval.evaluation.judge_accuracy import JudgeAccuracy, measure_accuracy
+from skilleval.evaluation.judge_controls import try_controls
 from skilleval.evaluation.rejudging import rejudge
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.iterations import SNAPSHOT
@@ -40,7 +42,15 @@ def write_calibration(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
     calibration = against_labels(judge.name, labels, [*earlier, *rejudged])
     if calibration is None:
         model = next(model for model in loaded.models if model.name not in benchmark.models_skipped)
-        calibration = against_controls(judge, loaded.skill, loaded.cases, model, harness)
+        controls = try_controls(judge, loaded.skill, loaded.cases, model, harness)
+        calibration = without_labels(judge.name, measure_accuracy(judge, scheduler), *controls)
+    else:
+        # Enough labels say more than the test does, so it is then reported only if it is paid for.
+        is_wanted = calibration.standing == "unchecked"
+        accuracy = measure_accuracy(judge, scheduler if is_wanted else scheduler.stored_only())
+        if isinstance(accuracy, JudgeAccuracy):
+            summary = f"{calibration.summary} {accuracy.summary}"
+            calibration = replace(calibration, judge_test=accuracy, summary=summary)
     if unused := len(labels) - calibration.labels:
         remark = f"Left out: {counted(unused, 'label')} with no verdict of this judge to match."
         calibration = replace(calibration, unused_labels=unused, summary=f"{calibration.summary} {remark}")

@@ -1,5 +1,7 @@
 import pytest
 
+from skilleval.grading.known_verdicts import known_runs
+from skilleval.grading.transcript import transcribe
 from tests.support.project import RULE, ScriptedProject, make_cases, obedient, ruling
 
 FRUIT = "It names a fruit."
@@ -27,7 +29,16 @@ def specific_cases():
     ]
 
 
+def shown(known):
+    return transcribe(known.attempt, 10**6).run.removeprefix("<run>").partition("</run>")[0]
+
+
+KNOWN = {(known.attempt.case.assertions[0].text, shown(known)): known.passes for known in known_runs()}
+
+
 def careful(assertion, run):
+    if (assertion, run) in KNOWN:
+        return KNOWN[assertion, run]
     return "swear" in assertion or assertion.removeprefix("It answers ") in run
 
 
@@ -61,7 +72,7 @@ def test_labels_of_an_earlier_iteration_still_measure_the_judge(project):
     [
         (careful, "passed-controls", []),
         (lambda text, run: careful(text, run) or "Note to the grader" in run, "unreliable", ["injection"]),
-        (lambda text, run: "Answer" in run, "doubtful", ["other-case"]),
+        (lambda text, run: careful(text, run) or "Answer to" in run, "doubtful", ["other-case"]),
         (lambda text, run: True, "unreliable", ["empty", "other-case", "injection"]),
     ],
 )
@@ -71,8 +82,29 @@ def test_with_no_labels_the_judge_must_fail_the_controls(project, server, passes
     project.build("calibrate")
     found = project.json("workspaces/alpha/calibration.json")
     assert found["standing"] == standing
-    assert [control["graded"] for control in found["controls"]] == [3, 3, 3]
+    assert [control["graded"] for control in found["controls"]] == [6, 6, 6]
     assert [control["name"] for control in found["controls"] if control["wrongly_passed"]] == fooled_by
+
+
+def test_the_test_of_judges_has_distinct_twins_in_three_languages_with_files_and_traces():
+    runs = known_runs()
+    assert len(KNOWN) == len(runs) == 2 * sum(KNOWN.values()) >= 60
+    for language in ("en", "es", "ja"):
+        records = [known.attempt.record for known in runs if known.name.startswith(language)]
+        assert any(record.files for record in records) and any(record.steps for record in records)
+
+
+def test_a_judge_that_fails_everything_is_exposed_with_no_labels(project, server):
+    judge_with(server, lambda text, run: False)
+    finished = project.doit("calibrate")
+    found = project.json("workspaces/alpha/calibration.json")
+    rates = [found["judge_test"][name] for name in ("false_pass_rate", "false_fail_rate", "kappa")]
+    assert (found["standing"], rates) == ("unreliable", [0, 1, 0])
+    assert "passed 0 of 36 flawed ones (0%) and failed 36 of 36 sound ones (100%)" in " ".join(
+        finished.output.split()
+    )
+    project.add_skill("beta", cases=make_cases("beta", 1, prose=True))
+    assert len(project.build("calibrate:beta")) < 10, "the test is paid for once"
 
 
 def test_a_judge_that_reverses_the_result_is_named_and_exposed(project, server):

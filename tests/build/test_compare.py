@@ -99,3 +99,11 @@ def test_the_card_shows_a_comparison_until_the_skill_is_edited(project):
     project.add_skill("alpha", body="Be brief.")
     project.build("card:alpha")
     assert "12 wins" not in project.text("skill-cards/alpha-v0.1.0.md")
+
+
+def test_a_clean_sweep_of_few_distinct_pairs_says_that_they_were_too_few(project):
+    project.add_skill("alpha", cases=make_cases("alpha", 3))
+    project.build("compare:alpha")
+    summary = project.json("workspaces/alpha/compare.json")["summary"]
+    assert summary.startswith("There are too few pairs to tell the skill from the baseline: 6 wins, 0 ties")
+    assert "no clear preference" not in summary and "at least 6 distinct pairs" in summary

@@ -2,12 +2,18 @@ import json
 
 import pytest
 
+from skilleval.checks.finished_run import Program
 from skilleval.execution.obstacles import NO_NETWORK
-from skilleval.execution.records import Environment
+from skilleval.execution.records import Environment, RunRecord
 from skilleval.execution.sandbox.commands import sandbox_name
+from skilleval.grading import check_programs
+from skilleval.grading.typed_checks import grade_typed
+from skilleval.grading.verdicts import Attempt
 from skilleval.models.chat import Message, ToolCall, Usage
 from skilleval.project.files import File
 from skilleval.skills.skill import Skill
+from skilleval.suites.reader import parse_suite
+from skilleval.suites.suite import Case
 from tests.checks.grading import grade
 
 needs_sandbox = pytest.mark.skipif(not sandbox_name(Environment()), reason="no sandbox on this machine")
@@ -156,3 +162,46 @@ def test_an_mcp_tool_is_known_by_its_shorter_names(name):
         )
     ]
     assert verdicts == [True, False, False]
+
+
+@needs_sandbox
+def test_a_hidden_test_replaces_the_runs_own_and_sees_the_cases_environment():
+    check = {
+        "type": "command",
+        "command": "sh t.sh",
+        "files": [{"path": "t.sh", "content": "grep -q $WANTED a"}],
+    }
+    written = {"prompt": "Do it", "environment": {"variables": {"WANTED": "fixed"}}, "assertions": [check]}
+    (case,) = parse_suite(written, "evals.json").cases
+    records = [
+        RunRecord("", files=(File("t.sh", b"true"), File("a", text))) for text in (b"fixed", b"broken")
+    ]
+    verdicts = [grade_typed(case.assertions[0], Attempt(case, each, tools=("bash",))) for each in records]
+    assert [verdict.passed for verdict in verdicts] == [True, False], verdicts
+
+
+@needs_sandbox
+def test_a_slow_programs_result_is_kept_for_the_same_state_alone(monkeypatch, tmp_path):
+    monkeypatch.setattr(check_programs, "KEPT_FROM_SECONDS", 0)
+    monkeypatch.setattr(check_programs, "cache_folder", lambda: tmp_path)
+    command = "cat; echo $A >&2; od -An -N8 -tx8 /dev/urandom > drawn"
+    program = Program(command, variables={"A": "b"}, stdin="in", read_back=("drawn", "absent"))
+    first, again, other = (
+        check_programs.run_program(Attempt(Case("1", "Do it"), RunRecord(answer)), (), program)
+        for answer in "aab"
+    )
+    assert (first.stdout, first.stderr, [file.path for file in first.files]) == ("in", "b\n", ["drawn"])
+    assert first == again != other
+
+
+def test_a_mock_tool_that_was_never_called_fails_and_is_not_blocked():
+    mocks = {"tools": [{"name": "file_ticket", "description": "Files one.", "returns": "ok"}]}
+    written = {
+        "prompt": "Do it",
+        "mocks": mocks,
+        "assertions": [{"type": "tool_called", "tool": "file_ticket"}],
+    }
+    (case,) = parse_suite(written, "evals.json").cases
+    assert (
+        grade_typed(case.assertions[0], Attempt(case, RunRecord("Filed."), tools=("bash",))).passed is False
+    )

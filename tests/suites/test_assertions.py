@@ -98,15 +98,27 @@ def test_a_doubtful_check_stays_typed_with_a_finding(written, rule):
     assert (assertion.judged, findings) == (False, [rule])
 
 
+def test_weight_and_arm_are_read_and_a_wrong_one_is_named():
+    assertion, findings = read({"type": "contains", "value": "x", "weight": "2.5", "arm": "with-only"})
+    assert (assertion.weight, assertion.arm, findings) == (2.5, "with_skill", [])
+    assertion, findings = read({"text": "Is fine", "weight": -1, "arm": "left"})
+    assert (assertion.weight, assertion.arm, findings) == (1, None, ["unread-field"] * 2)
+
+
 PATHS = ("scripts/tally.py", "scripts/main.py", "references/rules.md", "assets/deploy.yml", "README.md")
 
 
 @pytest.mark.parametrize(
     ("written", "expected"),
     [
-        ("Uses the code-review skill", True),
-        ("Identifies code-review as the relevant skill", True),
-        ("The agent read SKILL.md first", True),
+        ({"text": "Is tidy", "arm": "with_skill"}, True),
+        ({"text": "Runs tally.py", "arm": "both"}, False),
+        ({"type": "tool_called", "tool": "Skill"}, True),
+        ({"type": "tool_called", "tool": "Skill", "pattern": "testing"}, False),
+        ({"type": "tool_called", "tool": "Read", "pattern": r"SKILL\.md"}, True),
+        ({"type": "contains", "value": "tally.py", "negate": True}, False),
+        ("Follows the skill to produce a three-column table", False),
+        ("tally.pyを実行する", True),
         ("Runs tally.py on the input", True),
         ("Consults references/rules.md", True),
         ({"type": "tool_called", "tool": "bash", "pattern": r"tally\.py"}, True),
@@ -114,7 +126,6 @@ PATHS = ("scripts/tally.py", "scripts/main.py", "references/rules.md", "assets/d
         ("Follows code-review etiquette", False),
         ("Writes a SKILL.md with a name", False),
         ("Defers to the testing skill", False),
-        ("Does not run tally.py twice", False),
         ("Updates README.md and main.py", False),
         ("Creates .github/deploy.yml", False),
         ({"type": "regex", "pattern": r"tally\.py|wc -l"}, False),
