@@ -12,7 +12,7 @@ from skilleval.analysis.numbers import counted, dollars
 from skilleval.checks.verdict import Verdict
 from skilleval.execution.records import Environment, RunRecord
 from skilleval.execution.run_job import run_job
-from skilleval.execution.sandbox.backend_choice import sandbox_name
+from skilleval.execution.sandbox.backend_choice import sandbox_faults
 from skilleval.grading.judge import submit_judging
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.catalogue import listing
@@ -183,13 +183,14 @@ def _environment(settings: Settings) -> Environment:
 
 
 def _try_sandbox(settings: Settings) -> Iterator[Observation]:
-    if (name := sandbox_name(_environment(settings))) == "none":
+    faults = sandbox_faults(settings.sandbox, settings.sandbox_image)
+    working = next((back_end for back_end, fault in faults.items() if not fault), None)
+    if working == "none":
         yield Observation("note", "sandbox", "none, as models.json asks: commands run unconfined")
-    elif name:
-        yield Observation("ok", "sandbox", name)
+    elif working:
+        yield Observation("ok", "sandbox", working)
     else:
         is_needed = any(settings.model(name).tools for name in settings.models_to_run)
+        said = "; ".join(f"{back_end}: {fault}" for back_end, fault in faults.items())
         cure = 'install bubblewrap, or Podman or Docker with a "sandbox_image" in models.json'
-        yield Observation(
-            "FAIL" if is_needed else "note", "sandbox", f"none works, so commands are off; {cure}"
-        )
+        yield Observation("FAIL" if is_needed else "note", "sandbox", f"commands are off ({said}); {cure}")

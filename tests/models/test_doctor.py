@@ -1,8 +1,5 @@
-from argparse import Namespace
-
 import pytest
 
-from skilleval.cli import doctor
 from tests.support.project import JUDGE, MODEL, ruling
 from tests.support.server import call, completion, error
 
@@ -15,10 +12,10 @@ def healthy(request):
     return f"Hello. {request.said_by('tool')}"
 
 
-def examine(project, script):
-    project.configure(sandbox="none")
+def examine(project, script, sandbox="none"):
+    project.configure(sandbox=sandbox)
     project.server.script = script
-    return project._captured(lambda: doctor.run(Namespace(model=None)))
+    return project.skilleval("doctor")
 
 
 def line_about(subject, finished):
@@ -75,3 +72,8 @@ def test_a_dear_model_is_not_called_again(project):
     project.configure(model_settings={MODEL: {"output_usd_per_mtok": 5000}})
     assert "not tried" in line_about("tools", examine(project, healthy))
     assert [request.model for request in project.server.take()].count("model") == 1
+
+
+def test_a_sandbox_that_does_not_start_fails_with_its_cause(project):
+    finished = examine(project, healthy, sandbox="docker")
+    assert finished.code == 1 and 'names no "sandbox_image"' in line_about("sandbox", finished)
