@@ -46,13 +46,15 @@ class Observation(NamedTuple):
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "--model", metavar="NAME", help="try only this one, as an execution model and a judge"
+        "--model", metavar="NAME", help="try only this one; if it has no role yet, as an execution model"
     )
 
 
 def run(arguments: Namespace) -> ExitCode:
     settings = read_settings(enclosing_project() or Project(Path()))
-    roles = {arguments.model: ["execution", "judge"]} if arguments.model else _roles(settings)
+    roles = _roles(settings)
+    if name := arguments.model:
+        roles = {name: roles.get(name, ["execution"])}
     problems, spent, unpriced = 0, 0.0, 0
     for name, its_roles in roles.items():
         say(f"{name} ({', '.join(its_roles)})")
@@ -113,14 +115,14 @@ def _failed(subject: str, failure: Failure, model: ModelSettings) -> Observation
 def _try_model(
     model: ModelSettings, roles: list[str], scheduler: Scheduler, settings: Settings
 ) -> Iterator[Observation]:
-    if model.is_program:
+    if model.is_program and "execution" in roles:
         job = run_job(model, Case("doctor", "Say hello."), None, 1, _environment(settings))
         record = result_of(scheduler.submit(job)[0], RunRecord)
         if isinstance(record, Failure):
             yield _failed("run", record, model)
             return
         yield Observation("ok", "run", repr(record.answer[:60]))
-    else:
+    elif not model.is_program or "judge" not in roles:
         model = replace(model, max_tokens=min(model.max_tokens or _MOST_REPLY_TOKENS, _MOST_REPLY_TOKENS))
         reply = result_of(scheduler.submit(ProbeJob(model, uses_a_tool=False))[0], ChatReply)
         if isinstance(reply, Failure):

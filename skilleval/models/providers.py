@@ -1,5 +1,6 @@
 """Which model stands behind a name."""
 
+import pkgutil
 from dataclasses import dataclass
 from functools import cache
 
@@ -34,27 +35,27 @@ class JournaledModel:
 
 
 def model_for(settings: ModelSettings) -> JournaledModel:
-    if settings.is_program:
+    if settings.only_executes:
         raise JobError("unavailable", _only_executes(settings))
     return JournaledModel(settings)
 
 
 def why_unavailable(settings: ModelSettings) -> str | None:
     """Why this model cannot be asked anything, as far as can be told with no call."""
-    return _only_executes(settings) if settings.is_program else _model(settings).why_unavailable()
+    return _only_executes(settings) if settings.only_executes else _model(settings).why_unavailable()
 
 
 def context_size(settings: ModelSettings) -> int | None:
     """In tokens: as written in models.json, else as listed. None if unknown."""
-    return settings.context_tokens if settings.is_program else _model(settings).context_size()
+    return settings.context_tokens if settings.only_executes else _model(settings).context_size()
 
 
 def takes_images(settings: ModelSettings) -> bool:
-    return bool(settings.images) if settings.is_program else _model(settings).takes_images()
+    return bool(settings.images) if settings.only_executes else _model(settings).takes_images()
 
 
 def _only_executes(settings: ModelSettings) -> str:
-    return f"{settings.name}: a program can only execute cases; name a model for this role"
+    return f"{settings.name}: this program can only execute cases; name a model for this role"
 
 
 def _model(settings: ModelSettings) -> Model:
@@ -65,6 +66,10 @@ def _model(settings: ModelSettings) -> Model:
 def _model_once(encoded_settings: bytes) -> Model:
     """One model for each set of settings, which come as JSON because a dict in them has no hash."""
     settings = msgspec.json.decode(encoded_settings, type=ModelSettings)
+    if settings.is_program:
+        # By name, as a plug-in would be, since it lies in a layer above this one.
+        cli_model: Model = pkgutil.resolve_name("skilleval.execution.agents.clis.as_model:CliModel")(settings)
+        return cli_model
     if settings.is_local:
         from skilleval.models.local.model import LocalModel
 

@@ -58,6 +58,8 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     """The program behind `command/<name>`, or where an agent CLI is installed."""
     allow_unconfined: bool = False
     """Lets an agent CLI run although its shell cannot be kept from the key."""
+    login: bool | str = False
+    """Runs an agent CLI on a subscription: true for Claude Code's token, or the path of Codex's auth.json."""
 
     @property
     def provider(self) -> str:
@@ -84,6 +86,11 @@ class ModelSettings(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def is_local(self) -> bool:
         return self.provider == "local"
+
+    @property
+    def only_executes(self) -> bool:
+        """Whether it is a program that cannot also be asked, as a judge is."""
+        return self.is_program and self.provider not in ("claude-code", "codex")
 
     @property
     def is_program(self) -> bool:

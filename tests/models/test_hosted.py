@@ -97,7 +97,7 @@ def test_written_prices_and_a_missing_key_need_no_litellm():
         ("local", {}, "the default local one is local/"),
         ("openai/house", {"api_base": "localhost:8080/v1"}, "must start with http://"),
         ("openai/house", {"extra_params": {"n": 3}}, 'skilleval sets "n" itself'),
-        ("codex/gpt-5", {}, "can only execute"),
+        ("opencode/openai/gpt-5", {}, "can only execute"),
     ],
 )
 def test_what_is_unavailable_before_any_call(monkeypatch, name, written, reason):
