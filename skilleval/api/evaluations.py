@@ -16,7 +16,7 @@ from skilleval.project.errors import UserError
 from skilleval.project.options import Options, parse_options
 from skilleval.project.paths import Project, enclosing_project
 from skilleval.project.records import read_optional
-from skilleval.skills.registry import list_skills
+from skilleval.suites.formats.listing import list_skills
 from skilleval.suites.suite import Case
 
 if TYPE_CHECKING:

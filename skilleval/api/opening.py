@@ -12,8 +12,7 @@ from skilleval.project.options import Options
 from skilleval.project.paths import RESULTS_FOLDER, Project, enclosing_project, safe_name
 from skilleval.project.settings import LOCAL_MODEL, Settings, read_settings
 from skilleval.skills.entry import SkillEntry
-from skilleval.skills.reader import read_skill
-from skilleval.skills.registry import list_skills
+from skilleval.suites.formats.listing import entries_under, list_skills
 
 
 @dataclass(frozen=True)
@@ -38,12 +37,14 @@ def find_entries(request: SkillRequest) -> tuple[Project, list[SkillEntry], list
             raise UserError(f"{slug}: no such folder{did_you_mean(request.skill.name, by_slug)}")
         return project, listed, [by_slug[slug]]
     folder = request.skill.parent if request.skill.is_file() else request.skill
-    by_folder, asked = {entry.folder.resolve(): entry for entry in listed}, []
-    own = by_folder.get(folder.resolve())
+    by_place, asked = {_place(entry): entry for entry in listed}, []
+    own = by_place.get((folder.resolve(), ()))
     for found in [own] if own else entries_under(folder):
-        if not (entry := by_folder.get(found.folder.resolve())):
+        if not (entry := by_place.get(_place(found))):
             listed.append(entry := _unlisted(found, taken={entry.slug for entry in listed}))
         asked.append(entry)
+    if not asked:
+        raise UserError(f"{folder}: no SKILL.md here or below; name a skill's folder")
     return project, listed, asked
 
 
@@ -64,10 +65,8 @@ def only_one(slugs: list[str], request: SkillRequest) -> str:
     return slugs[0]
 
 
-def entries_under(folder: Path) -> list[SkillEntry]:
-    read_skill(folder)
-    name = folder.resolve().name
-    return [SkillEntry(name, folder, name if folder.is_absolute() else folder.as_posix())]
+def _place(entry: SkillEntry) -> tuple[Path, tuple[Path, ...]]:
+    return entry.folder.resolve(), entry.members
 
 
 def _unlisted(entry: SkillEntry, taken: set[str]) -> SkillEntry:

@@ -1,13 +1,15 @@
 """The pipeline's steps as doit tasks."""
 
+import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from doit.exceptions import TaskFailed
 from doit.globals import Globals
-from doit.task import Task
+from doit.task import Task, clean_targets
 
 from skilleval.build.database import make_saving_optional
 from skilleval.build.freshness import Freshness
@@ -15,10 +17,17 @@ from skilleval.pipeline.closing_lines import exit_on_mistakes
 from skilleval.pipeline.run import PipelineRun
 from skilleval.pipeline.stages import STAGES
 from skilleval.pipeline.steps import Step, list_steps, with_dependencies
+from skilleval.reports.addresses import attachment_folder
 
 # Setup tasks: doit runs each once, before the first stale task that has it. `doit list` leaves them out.
 _BUY, _END = "_buy", "_end"
 _UNCAPTURED = {"capture": False}
+
+
+def _clean_attachments(task: Task, dryrun: bool) -> None:
+    """A report keeps its large parts in a folder, which cannot be a target."""
+    for page in (Path(target) for target in task.targets if target.endswith(".html") and not dryrun):
+        shutil.rmtree(attachment_folder(page), ignore_errors=True)
 
 
 class Tasks:
@@ -60,7 +69,7 @@ class Tasks:
             task_dep=[earlier.name for earlier in step.after],
             setup=[_END, _BUY] if stage.purchase else [_END],
             uptodate=[freshness],
-            clean=True,
+            clean=[clean_targets, _clean_attachments] if step.stage == "card" else True,
             subtask_of=step.stage if step.skill else None,
             doc=None if step.skill else stage.doc,
             io=_UNCAPTURED,

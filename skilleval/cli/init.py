@@ -51,7 +51,7 @@ def run(arguments: Namespace) -> ExitCode:
         files["evals/skill-registry.json"] = _as_json({"format": FORMAT, "discover": [repository.as_posix()]})
     workflow = (repository / _WORKFLOW).as_posix()
     if arguments.github:
-        files[workflow] = github_workflow()
+        files[workflow] = github_workflow(Path(os.path.relpath(project.root, around.root)).as_posix())
     project.root.mkdir(parents=True, exist_ok=True)
     for name, text in files.items():
         if (arguments.folder / name).exists():

@@ -7,14 +7,17 @@ import logging
 import threading
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
+from skilleval.execution.sandbox.installs import perform
 from skilleval.pipeline.cost_forecast import CostForecast, JobType, job_type, list_price
 from skilleval.pipeline.plan import SkillPlan
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.spending_limit import over_the_limit
 from skilleval.pipeline.stages import STAGES
 from skilleval.pipeline.steps import Step
+from skilleval.project.terminal import warn
 from skilleval.scheduling.dry_run import Item
 from skilleval.scheduling.jobs import Job
 
@@ -97,6 +100,11 @@ class Buyer:
 
     def _buy_skill(self, plan: SkillPlan) -> None:
         position = plan.skill.position
+        for install in plan.installs:
+            warn(f"{plan.skill.slug}: installing {install.description}")
+            # The runs that need it will say why it failed.
+            with suppress(Exception):
+                perform(install)
         for step in (step for step in plan.steps if STAGES[step.stage].writes_sources):
             self._call(step, STAGES[step.stage].render)
         others = [step for step in plan.steps if not STAGES[step.stage].writes_sources]

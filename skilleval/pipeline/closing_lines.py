@@ -16,6 +16,7 @@ from skilleval.preflight.report import Preflight
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.records import read_record
 from skilleval.project.terminal import say, warn
+from skilleval.reports.glossary import verdict_or_why_not
 from skilleval.scheduling.jobs import JobKind
 
 _MOST_ROWS = 20
@@ -103,7 +104,12 @@ def _findings(row: Row) -> list[str]:
     if row.status != "complete" or row.delta is None or row.interval is None:
         return ["-", row.status, "-", "-"]
     delta = f"{signed(row.delta)} ({span(row.interval)})"
-    return [f"{row.score:.1f}", row.verdict or "", delta, row.evidence or ""]
+    return [
+        f"{row.score:.1f}",
+        "partial" if "partial" in row.flags else verdict_or_why_not(row),
+        delta,
+        row.evidence or "",
+    ]
 
 
 def job_counts(counts: Counter[JobKind]) -> str:

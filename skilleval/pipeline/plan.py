@@ -5,14 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from skilleval.execution.sandbox.installs import Install, pending_installs
 from skilleval.pipeline.cost_forecast import CostForecast
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.pipeline.stages import STAGES
 from skilleval.pipeline.steps import Step
+from skilleval.project.files import digest_value
 from skilleval.project.terminal import warn
 from skilleval.scheduling.dry_run import Item, ListingScheduler
 from skilleval.scheduling.jobs import JobKind
+from skilleval.suites.world import by_content
 
 log = logging.getLogger(__name__)
 
@@ -37,6 +40,8 @@ class SkillPlan:
     """Those whose purchases are to be made."""
     reason: str = ""
     cautions: list[str] = field(default_factory=list)
+    installs: list[Install] = field(default_factory=list)
+    """Packages and images that its runs need first."""
     listed: list[Item] = field(default_factory=list)
     foreseen: Foresight = field(default_factory=Foresight)
     unavailable: list[tuple[str, JobKind]] = field(default_factory=list)
@@ -64,6 +69,8 @@ def make_plan(session: Session, steps: Sequence[Step], forecast: CostForecast) -
             plan.reason = reasons[plan.steps[-1]]
             plan.cautions = [f"{slug}: {caution}" for caution in session.load(slug).cautions]
             plans.append(_fill(session, plan, listed, forecast))
+            if any(item.kind == "run" for item in plan.listed):
+                plan.installs = _installs(session, slug)
         else:
             fresh.append(plan)
     if not all(forecast.has_seen(item) for plan in plans for item in plan.items):
@@ -78,6 +85,13 @@ def warn_of_cautions(plans: Sequence[SkillPlan]) -> None:
         warn(f"warning: {line}")
     if len(lines) > _MOST_CAUTIONS:
         warn(f"... and {len(lines) - _MOST_CAUTIONS} more; `skilleval lint` lists them")
+
+
+def _installs(session: Session, slug: str) -> list[Install]:
+    loaded = session.load(slug)
+    worlds = {digest_value(by_content(case.world.environment)): case.world for case in loaded.cases}
+    pending = [each for world in worlds.values() for each in pending_installs(world, loaded.environment)]
+    return list({install.digest: install for install in pending}.values())
 
 
 def _widest(steps: Sequence[Step]) -> list[Step]:

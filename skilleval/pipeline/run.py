@@ -122,11 +122,13 @@ class PipelineRun:
         with self._starting:
             if self._started:
                 return
+            from skilleval.execution.sandbox.installs import forget_failures
             from skilleval.pipeline.progress import Progress, interruptible, logging_to
 
             self._started, session = True, self.session
             self._cleanup.enter_context(lock_project(session.project))
             self._cleanup.enter_context(logging_to(session.project.build_log, self._on_terminal))
+            forget_failures()
             session.dispatcher.veto = self._veto
             if self._on_terminal:
                 self._cleanup.enter_context(Progress(session))

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from skilleval.execution.sandbox.machine_state import forget_machine
 from skilleval.execution.skill_menu import Listing
 from skilleval.pipeline.file_digests import FileDigests, digest_file
 from skilleval.pipeline.skill_index import IndexedSkill, index_skill, load_index
@@ -18,8 +19,8 @@ from skilleval.project.paths import Project, model_slug, safe_name
 from skilleval.project.settings import Settings
 from skilleval.scheduling.dispatcher import Account, Dispatcher
 from skilleval.skills.entry import SkillEntry
-from skilleval.skills.registry import list_skills
 from skilleval.store.entries import Store
+from skilleval.suites.formats.listing import list_skills
 
 if TYPE_CHECKING:
     from skilleval.pipeline.loaded_skill import LoadedSkill
@@ -67,6 +68,7 @@ class Session:
         """Look at the sources anew, as each pass does."""
         with self._reading:
             self.file_digests.forget()
+            forget_machine()
             self._loaded.clear()
             entries = self._entries or list_skills(self.project, self.options.offline)
             self.registry = load_index(self.project, entries, self.file_digests)
@@ -97,7 +99,7 @@ class Session:
 
     def judge_of(self, indexed: IndexedSkill) -> ModelSettings | None:
         name = indexed.facts.judge_model or self.settings.judge_model
-        return self.model(name) if name and not self.model(name).is_program else self._stand_in
+        return self.model(name) if name and not self.model(name).only_executes else self._stand_in
 
     def why_unavailable(self, model: ModelSettings) -> str | None:
         from skilleval.models.providers import why_unavailable

@@ -11,10 +11,13 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from skilleval.execution.records import Environment
+from skilleval.execution.sandbox.machine_state import machine_state
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.files import digest_value
 from skilleval.project.options import Options
+from skilleval.project.sandbox_settings import Grants
 from skilleval.project.settings import Settings
 
 _PACE_AND_MONEY = {
@@ -43,8 +46,7 @@ class StepSettings:
     def __init__(self, session: Session) -> None:
         self._session, settings = session, session.settings
         given = _given(settings, Settings()) | _given(session.options, Options())
-        sandbox = "bwrap" if settings.sandbox in ("auto", "bubblewrap") else settings.sandbox
-        given["the sandbox"] = bool(shutil.which(sandbox))
+        given["the sandbox"] = [bool(shutil.which(name)) for name in ("bwrap", "podman", "docker")]
         if session.against_commit:
             given["against"] = [session.options.against, session.against_commit]
         self._shared = {name: short_digest(value) for name, value in given.items()}
@@ -55,10 +57,12 @@ class StepSettings:
         models = [*session.models_of(skill), session.judge_of(skill)]
         names = [model.name for model in models if model]
         names += filter(None, (settings.default_model, settings.improvement_model, settings.user_model))
+        grants = settings.grants.get(skill.slug, Grants())
         return {
             **self._shared,
+            "a program or library": machine_state(Environment(grants=grants, sandbox=settings.sandbox))[:8],
             "a model's settings": self._models(*names),
-            "its registry entry or grants": short_digest([skill.origin, settings.grants.get(skill.slug)]),
+            "its registry entry or grants": short_digest([skill.origin, grants]),
         } | ({"rerun": time.time()} if skill.slug in session.options.rerun else {})
 
     def _digest_of_models(self, *names: str) -> str:

@@ -96,7 +96,10 @@ def _steps_of(session: Session, skill: IndexedSkill, settings: StepSettings) -> 
     # As targets, so that `clean` removes them.
     pages += filter(Path.is_file, project.improved_pages(skill.slug, session.version))
     yield step("card", pages, [benchmark, preflight], settings={"knowledge/VERSION": session.version})
+    yield step("verify", [workspace.verification])
     yield measuring("compare", needs=[preflight])
+    yield measuring("versus", needs=[preflight])
+    yield step("explain", needs=[benchmark])
     yield step("calibrate", needs=[benchmark])
     yield step("ablate", [workspace.ablation], [benchmark])
     yield step("brief", [workspace.brief], [benchmark])

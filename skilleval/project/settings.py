@@ -85,7 +85,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     def stand_in(self) -> ModelSettings | None:
         """The default model, where it is fit for a role that it was not named for."""
         model = self.model(self.default_model)
-        return None if model.is_local or model.is_program else model
+        return None if model.is_local or model.only_executes else model
 
     def running_on(self, names: Sequence[str]) -> "Settings":
         """The stand-in judge stays, so that trying a model does not change how runs are graded."""

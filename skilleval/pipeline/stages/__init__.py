@@ -69,10 +69,26 @@ STAGES = {
         "run_gate:run_gate",
         always=True,
     ),
+    "verify": Stage(
+        "try each case's checks on its solution and on a run that does nothing",
+        "stages.verify_cases:verify_cases",
+        always=True,
+    ),
     "compare": Stage(
         "have the judge choose blind between the skill and the baseline, or against=REF",
         "stages.compare_outputs:write_comparison",
         "stages.compare_outputs:buy_comparison",
+        shown_on_card=True,
+    ),
+    "versus": Stage(
+        "set a skill against rival=SLUG, on the cases of both",
+        "run_versus:run_versus",
+        "run_versus:buy_versus",
+        always=True,
+    ),
+    "explain": Stage(
+        "have a model read a skill's failed runs, and name their causes",
+        "explain_failures:explain_failures",
         shown_on_card=True,
     ),
     "calibrate": Stage(

@@ -38,6 +38,8 @@ class Plan(Struct, frozen=True):
     """What is left out of these figures because its model is unavailable, and why."""
     range_usd: tuple[float, float] | None = None
     """From the shortest runs to runs that reach their limits, until stored runs narrow it."""
+    installs: tuple[str, ...] = ()
+    """Packages and images that would be fetched first."""
     format: int = FORMAT
 
 
@@ -53,6 +55,8 @@ def write_plan(session: Session, _: Scheduler) -> Done:
         say(line)
     if len(plan.reasons) > _MOST_LINES:
         say(f"... and {len(plan.reasons) - _MOST_LINES} more skills, in workspaces/plan.json")
+    for install in plan.installs[:_MOST_LINES]:
+        say(f"To install first, with the network: {install}")
     if counts := Counter(item.kind for skill in skills for item in skill.items):
         say(f"In all: {job_counts(counts)}, {_price(plan)}.")
     elif not plan.unavailable:
@@ -84,6 +88,7 @@ def _summed(skills: Sequence[SkillPlan], forecast: CostForecast) -> Plan:
         estimated_usd=round(likely, 6) if priced else None,
         range_usd=(round(least, 6), round(most, 6)) if priced else None,
         reasons=[_reason(plan) for plan in skills if plan.items],
+        installs=tuple(dict.fromkeys(each.description for plan in skills for each in plan.installs)),
         unavailable=_left_out(job for plan in skills for job in plan.unavailable),
     )
 
