@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Sequence
-from functools import cache
 from typing import TYPE_CHECKING
 
+from skilleval.documents.markdown import markdown_parser
 from skilleval.execution.records import Step
 from skilleval.models.chat import Message
 
 if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
 # What is said before one of these is said without knowing its result.
 _ASKING_TOOLS = ("read_file", "list_files", "load_skill", "ask_user")
 _LONGEST_ASIDE = 200
 # Latin, full-width, Arabic, Greek, Armenian and Ethiopic. One that a letter follows is part of an address.
-_QUESTION_MARK = re.compile(r"\?(?![\w=&?])|[\uff1f\u061f\u037e\u055e\u1367\u2047-\u2049\u2753]")
+_QUESTION_MARK = re.compile(r"\?(?![A-Za-z0-9_=&?])|[\uff1f\u061f\u037e\u055e\u1367\u2047-\u2049\u2753]")
 _CLOSING_CHARACTERS = 20_000
 
 
@@ -53,7 +52,7 @@ def ends_on_a_question(text: str) -> bool:
     if not _QUESTION_MARK.search(text[-_CLOSING_CHARACTERS:]):
         return False
     paragraphs = 0
-    for block in reversed(SyntaxTreeNode(_parser().parse(text)).children):
+    for block in reversed(SyntaxTreeNode(markdown_parser().parse(text)).children):
         # A heading with a paragraph under it has had its answer.
         may_ask = block.type in ("paragraph", "bullet_list", "ordered_list") or (
             block.type == "heading" and not paragraphs
@@ -67,10 +66,3 @@ def ends_on_a_question(text: str) -> bool:
 
 def _words_of(block: "SyntaxTreeNode") -> str:
     return " ".join(node.content for node in block.walk() if node.type == "text")
-
-
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("js-default")

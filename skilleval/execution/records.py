@@ -4,10 +4,11 @@ from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import force_setattr, replace
 
 from skilleval.execution.sandbox.snapshots import Snapshot
 from skilleval.models.chat import Message, Usage
+from skilleval.models.reasoning import without_reasoning
 from skilleval.project.files import File, digest_value
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.sandbox_settings import Ceilings, Grants, Limits
@@ -145,6 +146,11 @@ class RunRecord(Struct, frozen=True):
     """A digest of the files that the sandbox was granted, as they were."""
     container: Snapshot | None = None
     """What the run changed in its case's own container."""
+
+    def __post_init__(self) -> None:
+        # The first release stored some answers with the model's reasoning in front.
+        if "</think>" in self.answer:
+            force_setattr(self, "answer", without_reasoning(self.answer))
 
     @property
     def timeline(self) -> list[Step | Message]:

@@ -3,25 +3,37 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from posixpath import basename, join, normpath
+from pathlib import PurePosixPath
+from posixpath import basename, join, normpath, relpath
 
 from msgspec.structs import replace
 
 from skilleval.project.files import File
+from skilleval.project.paths import safe_name
 from skilleval.skills.skill import Skill
+from skilleval.suites.world import Companion, World
 
 # The same in every run and on every machine, so that they can stand in prompts and stored traces.
 WORK_FOLDER = "/workspace"
 SKILL_FOLDER = "/skill"
 TEMPORARY_FOLDER = "/tmp"
+COMPANIONS_FOLDER = "/skills"
+PLUGIN_FOLDER = "/plugin"
+TOOLS_FOLDER = "/case-tools"
 # Where skills written for hosted chat apps look for inputs and leave results.
 WORK_ALIASES = ("/mnt/user-data/uploads", "/mnt/user-data/outputs")
 
 _FOLDER_PLACEHOLDER = re.compile(r"\{\{?baseDir\}\}?|\$\{CLAUDE_SKILL_DIR\}|\$CLAUDE_SKILL_DIR\b")
 _WORD = r"[^\s\"'`;|&<>()=]+"
-_ARGUMENTS_PLACEHOLDER = re.compile(r"\$ARGUMENTS\b(?!\[)|\$\{ARGUMENTS\}")
+_PLUGIN_PLACEHOLDER = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b")
+# A sibling of one of these names cannot stand beside the skill's folder.
+_TAKEN = re.compile(
+    r"/(?:s?bin|boot|case-tools|dev|etc|home|lib(?:32|64)?|mnt|nix|opt|plugins?|proc|root|run|skill|sys|tmp|usr|var"
+    r"|workspace)(?:/|$)|/(?:skills)?$"
+)
 
 
 def with_bare_names(files: Sequence[File]) -> list[File]:
@@ -32,37 +44,120 @@ def with_bare_names(files: Sequence[File]) -> list[File]:
     return [*files, *(copy for copy in copies if names[copy.path] == 1 and copy.path not in taken)]
 
 
-def locate_skill(text: str) -> str:
+@dataclass(frozen=True)
+class StagedSkill:
+    """A skill at its place in the sandbox."""
+
+    skill: Skill
+    folder: str = SKILL_FOLDER
+    plugin_root: str | None = None
+
+    @property
+    def body(self) -> str:
+        """With placeholders, and paths where its author had it installed, pointing at its folder."""
+        skill = self.skill
+        paths = tuple(file.path for file in skill.files)
+        return _located(skill.body, skill.name, paths, self.folder, self.plugin_root)
+
+    @property
+    def files(self) -> list[File]:
+        """With no frontmatter, which is in no run's key."""
+        return [File("SKILL.md", self.body.encode(errors="replace")), *self.skill.files]
+
+
+def locate_skill(text: str, folder: str = SKILL_FOLDER) -> str:
     """The text with each placeholder for the skill's folder filled in."""
-    return _FOLDER_PLACEHOLDER.sub(SKILL_FOLDER, text)
+    return _FOLDER_PLACEHOLDER.sub(lambda _: folder, text)
 
 
-def located_body(skill: Skill) -> str:
-    """The body with placeholders, and paths where its author had it installed, pointing at its folder."""
-    return _located(skill.body, skill.name, tuple(file.path for file in skill.files))
+def locate_path(path: str, skill: Skill | None) -> str:
+    """A path as a model may copy it from a skill's files, with the placeholders that a shell would fill."""
+    root = plugin_root(skill)
+    return locate_skill(_PLUGIN_PLACEHOLDER.sub(root, path) if root else path)
 
 
 @lru_cache(maxsize=256)
-def _located(body: str, name: str, paths: tuple[str, ...]) -> str:
-    body = locate_skill(body).strip()
-    if not paths or f"/{name}/" not in body:
-        return body
-    entries = "|".join(sorted({re.escape(path.partition("/")[0]) for path in paths}))
-    part = r"(?:[\w.~${}-]+/)"
-    installed = (
-        rf"(?<![\w.~${{}}/:-])/?{part}{{0,8}}skills/{part}{{0,3}}{re.escape(name)}(?=/(?:{entries})\b)"
-    )
-    return re.sub(installed, SKILL_FOLDER, body)
+def _located(body: str, name: str, paths: tuple[str, ...], folder: str, root: str | None) -> str:
+    body = locate_skill(body, folder).strip()
+    if paths and f"/{name}/" in body:
+        entries = "|".join(sorted({re.escape(path.partition("/")[0]) for path in paths}))
+        part = r"(?:[\w.~${}-]+/)"
+        installed = (
+            rf"(?<![\w.~${{}}/:-])/?{part}{{0,8}}skills/{part}{{0,3}}{re.escape(name)}(?=/(?:{entries})\b)"
+        )
+        body = re.sub(installed, lambda _: folder, body)
+    return _PLUGIN_PLACEHOLDER.sub(lambda _: root, body) if root else body
 
 
-def instructions(skill: Skill, prompt: str) -> str:
-    """The body as an agent gets it once the skill is invoked with this prompt."""
-    return _ARGUMENTS_PLACEHOLDER.sub(lambda _: prompt, located_body(skill))
+def plugin_root(skill: Skill | None, folder: str = SKILL_FOLDER) -> str | None:
+    """Where `${CLAUDE_PLUGIN_ROOT}` leads, if anywhere. A skill may be its plugin's whole folder."""
+    if skill is None:
+        return None
+    if skill.members:
+        return folder
+    if skill.plugin_files:
+        return PLUGIN_FOLDER if folder == SKILL_FOLDER else f"{PLUGIN_FOLDER}s/{basename(folder)}"
+    named = set(re.findall(r"CLAUDE_PLUGIN_ROOT\}?\"?/([\w.-]+)", skill.body))
+    return folder if named & {file.path.partition("/")[0] for file in skill.files} else None
 
 
-def staged_files(skill: Skill) -> list[File]:
-    """The skill's folder for the built-in agent. It has no frontmatter, which is in no run's key."""
-    return [File("SKILL.md", located_body(skill).encode(errors="replace")), *skill.files]
+def staged_skills(skill: Skill, folder: str = SKILL_FOLDER) -> list[StagedSkill]:
+    """A bundle's members, or the skill itself."""
+    root = plugin_root(skill, folder)
+    members = [StagedSkill(each.skill, normpath(f"{folder}/{each.folder}"), root) for each in skill.members]
+    return members or [StagedSkill(skill, folder, root)]
+
+
+def staged_files(skill: Skill, folder: str = SKILL_FOLDER) -> list[File]:
+    """What the built-in agent finds in the skill's folder, a SKILL.md first."""
+    inner = [
+        replace(file, path=relpath(f"{staged.folder}/{file.path}", folder))
+        for staged in staged_skills(skill, folder)
+        for file in staged.files
+    ]
+    return [*inner, *skill.files] if skill.members else inner
+
+
+def folders_of(companion: Companion) -> list[str]:
+    """Where a companion is. A linked sibling is also where the link leads, from `/skill` as from anywhere."""
+    listed = f"{COMPANIONS_FOLDER}/{safe_name(companion.skill.name)}"
+    linked = normpath(f"{SKILL_FOLDER}/{companion.linked_at or ''}")
+    return [listed] if _TAKEN.match(linked) else list(dict.fromkeys([linked, listed]))
+
+
+def further_folders(skill: Skill | None, world: World) -> dict[str, list[File]]:
+    """The read-only folders of a run, apart from the skill's own."""
+    folders = _plugin_folder(skill, SKILL_FOLDER) if skill else {}
+    if skill and world.companions:
+        # So that a companion's link back to the skill works too.
+        itself = Companion(skill, f"../{safe_name(skill.name)}")
+        folders |= dict.fromkeys(folders_of(itself), staged_files(skill))
+    for companion in world.companions:
+        places = folders_of(companion)
+        folders |= dict.fromkeys(places, staged_files(companion.skill, places[0]))
+        folders |= _plugin_folder(companion.skill, places[0])
+    return folders | tool_folders(world)
+
+
+def _plugin_folder(skill: Skill, folder: str) -> dict[str, list[File]]:
+    return {str(plugin_root(skill, folder)): [*skill.plugin_files]} if skill.plugin_files else {}
+
+
+def tool_folders(world: World) -> dict[str, list[File]]:
+    """What the case's mock tools and MCP servers are made of."""
+    owned = [*(mock.files for mock in world.mocks.tools), *(server.files for server in world.mcp_servers)]
+    files = {file.path: file for files in owned for file in files}
+    return {TOOLS_FOLDER: [*files.values()]} if files else {}
+
+
+def locate_tool_files(command: str, files: Sequence[File]) -> str:
+    """A mock's or a server's command, with the paths of its own files and their folders made absolute."""
+    own = {str(path) for file in files for path in (file.path, *PurePosixPath(file.path).parents[:-1])}
+    if not own:
+        return command
+    paths = "|".join(map(re.escape, sorted(own, key=len, reverse=True)))
+    apart = r"[^\s\"'`;|&<>()=]"
+    return re.sub(rf"(?<!{apart})(?:\./)?({paths})/?(?!{apart})", rf"{TOOLS_FOLDER}/\1", command)
 
 
 def fingerprints(files: Sequence[File]) -> list[tuple[str, str, bool]]:

@@ -11,7 +11,8 @@ from skilleval.execution.agents.clis.executor import ProgramExecutor
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import executor_for
 from skilleval.execution.skill_menu import Listing
-from skilleval.execution.tools.built_in import ToolError, arguments_of, text_tool
+from skilleval.execution.tools.skill_loader import LOAD_SKILL
+from skilleval.execution.tools.source import ToolError, arguments_of, texts_for
 from skilleval.models.chat import ChatRequest, Message, ToolCall, Usage, model_identity
 from skilleval.models.providers import model_for
 from skilleval.project.files import digest_value
@@ -22,7 +23,6 @@ from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter
 
 # In the key of every trigger run. Raise it when the prompt or the tool changes.
 TRIGGER_VERSION = "trigger/1"
-LOAD_SKILL = text_tool("load_skill", "Load a skill's instructions.", name="The skill's name, as listed.")
 _MAX_TURNS = 4
 _LIKELY_PROMPT_TOKENS = 150
 _LIKELY_ANSWER_TOKENS = 150
@@ -84,17 +84,17 @@ class TriggerJob:
             usage += reply.usage
             calls = reply.message.tool_calls
             if (loaded := tuple(filter(None, map(self._loaded_by, calls)))) or not calls:
-                self._require_a_decision(bool(loaded or reply.message.content) or reply.finish != "length")
+                self._require_a_decision(bool(loaded or reply.message.text) or reply.finish != "length")
                 return Choice(loaded, usage)
             messages += [reply.message, *(Message("tool", correction, (), call.id, True) for call in calls)]
         return Choice((), usage)
 
     def _choose_by_name(self, meter: Meter) -> Choice:
         reply = model_for(self.model).complete(ChatRequest(tuple(self.opening_messages())), meter)
-        self._require_a_decision(bool(reply.message.content) or reply.finish != "length")
+        self._require_a_decision(bool(reply.message.text) or reply.finish != "length")
         names = {name.casefold(): name for name in sorted(self._names, key=len, reverse=True)}
         choices = "|".join(map(re.escape, [*names, "none"]))
-        first = re.search(rf"(?a)(?<![\w-])(?:{choices})(?![\w-])", reply.message.content.casefold())
+        first = re.search(rf"(?a)(?<![\w-])(?:{choices})(?![\w-])", reply.message.text.casefold())
         return Choice((names[first[0]],) if first and first[0] in names else (), reply.usage)
 
     @property
@@ -103,7 +103,7 @@ class TriggerJob:
 
     def _loaded_by(self, call: ToolCall) -> str | None:
         try:
-            asked = arguments_of(call, LOAD_SKILL)[0] if call.name == LOAD_SKILL.name else ""
+            asked = texts_for(LOAD_SKILL, arguments_of(call))[0] if call.name == LOAD_SKILL.name else ""
         except ToolError:
             return None
         return next((name for name in self._names if name.casefold() == asked.strip().casefold()), None)

@@ -4,8 +4,10 @@ import shutil
 import subprocess
 import time
 import uuid
+from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import run_job
@@ -14,6 +16,7 @@ from skilleval.project.files import File
 from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
+from skilleval.suites.world import McpServer, World
 from tests.support.harness import scripted_model
 from tests.support.meter import RecordingMeter
 from tests.support.server import call
@@ -28,6 +31,16 @@ SKILL = Skill(
     (File("references/style.md", b"Say ahoy."), File("scripts/greet.py", b"print('ahoy')")),
 )
 CASE = Case("1", "Greet me.")
+EXAMPLES = Path(__file__).parents[2] / "examples/real-skills"
+TRACKER = McpServer(
+    "tracker",
+    ("python3", "evals/tracker.py"),
+    (File("evals/tracker.py", (EXAMPLES / "skills/file-tickets/evals/tracker.py").read_bytes()),),
+)
+
+
+def in_world(**world):
+    return replace(CASE, world=World(**world))
 
 
 def limited(**limits):
@@ -47,6 +60,16 @@ def in_turn(*replies):
 
     def script(request):
         turn = sum(bool(message.get("tool_calls")) for message in request.messages)
+        return replies[turn] if turn < len(replies) else "Done."
+
+    return script
+
+
+def in_sequence(*replies):
+    """Like `in_turn`, for a conversation, in which a reply that calls no tool is not the last."""
+
+    def script(request):
+        turn = sum(message["role"] == "assistant" for message in request.messages)
         return replies[turn] if turn < len(replies) else "Done."
 
     return script

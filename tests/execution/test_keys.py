@@ -7,18 +7,23 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.agents.built_in import ONE_TURN_VERSION, TOOL_LOOP_VERSION, opening_messages
+from skilleval.execution.agents.built_in import ONE_TURN_VERSION, TOOL_LOOP_VERSION, WORLD_VERSION
 from skilleval.execution.agents.clis.executor import PROGRAMS, RECIPE_VERSION
+from skilleval.execution.agents.opening import opening_messages
+from skilleval.execution.dialogue import USER_IS_AWAY, USER_VERSION
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import run_job
 from skilleval.execution.skill_menu import Listing
-from skilleval.execution.tools.built_in import TOOLS, USER_IS_AWAY
+from skilleval.execution.tools.built_in import KEEPS_PROCESSES, READS_DOCUMENTS, TOOLS
 from skilleval.execution.trigger_run import LOAD_SKILL, TRIGGER_VERSION, TriggerJob
+from skilleval.models.chat import Message
 from skilleval.project.files import File, digest_value
 from skilleval.project.model_settings import ModelSettings
-from skilleval.project.sandbox_settings import Grants, Limits
+from skilleval.project.sandbox_settings import Ceilings, Grants, Limits
 from skilleval.project.templates import render_prompt
-from skilleval.suites.suite import Assertion, Case, Turn
+from skilleval.skills.skill import Member, Skill
+from skilleval.suites.suite import Assertion, Case, Solution, Turn
+from skilleval.suites.world import CaseEnvironment, CaseLimits, Companion, McpServer, Mocks, MockTool, World
 from tests.execution.support import SKILL
 
 AGENT = ModelSettings(name="openai/model")
@@ -80,7 +85,9 @@ CHANGES = [
     ("case", {"prompt": "Other."}, EVERY_MODEL),
     ("case", {"history": ()}, EVERY_MODEL),
     ("case", {"files": (FILES[0], File("b.bin", b"\0\0"))}, EVERY_MODEL),
-    ("case", {"replies": ("Yes.",)}, WITH_TOOLS),
+    ("case", {"replies": ("Yes.",)}, EVERY_MODEL),
+    ("case", {"world": World(limits=CaseLimits(max_turns=5))}, WITH_TOOLS),
+    ("case", {"solution": Solution("a.sh", FILES)}, ()),
     ("case", {"setup": "git init"}, WITH_TOOLS),
     ("case", {"id": "2", "split": "train", "files": FILES[::-1]}, ()),
     ("case", {"assertions": (Assertion("Is kind."),), "expected_output": "Hi."}, ()),
@@ -94,6 +101,7 @@ CHANGES = [
     ("environment", {"limits": Limits(max_turns=5)}, WITH_TOOLS),
     ("environment", {"grants": Grants(network=True)}, WITH_TOOLS),
     ("environment", {"grants": Grants(paths=("/opt/tool",))}, WITH_TOOLS),
+    ("environment", {"user_model": AGENT, "ceilings": Ceilings(max_turns=7)}, ()),
     ("environment", {"fetched": True, "sandbox_image": "unused"}, ()),
 ]
 
@@ -105,6 +113,56 @@ def test_a_key_changes_with_what_the_model_could_see_and_nothing_else(part, chan
         return job(**before).keys != job(**{**before, part: replace(before[part], **change)}).keys
 
     assert tuple(filter(is_affected, EVERY_MODEL)) == affected
+
+
+def worlds(text):
+    files, other = (File("a.py", text.encode()),), Skill("other", "Another.", text)
+    return [
+        World(workspace=files),
+        World(environment=CaseEnvironment(python=(text,))),
+        World(environment=CaseEnvironment(variables={"A": text})),
+        World(companions=(Companion(other),)),
+        World(turns=(text,)),
+        World(user=text),
+        World(mocks=Mocks(commands=files)),
+        World(mocks=Mocks(tools=(MockTool("a", returns=text),))),
+        World(mocks=Mocks(tools=(MockTool("a", command="python3 a.py", files=files),))),
+        World(mcp_servers=(McpServer("a", ("python3", "a.py"), files),)),
+    ]
+
+
+def test_every_part_of_a_cases_world_is_in_the_key_by_content():
+    cases = [CASE, *(replace(CASE, world=world) for text in ("one", "two") for world in worlds(text))]
+    assert len({job(case=case, skill=None).keys for case in cases}) == len(cases)
+
+
+def test_the_users_model_and_a_bundles_members_are_in_the_key():
+    case = replace(CASE, world=World(user="You are Ada."))
+    played = [
+        job(case=case, environment=replace(ENVIRONMENT, user_model=model)) for model in (AGENT, PROGRAM)
+    ]
+    members = [(Member("a", SKILL), Member("b", Skill("b", "", *texts))) for texts in ("xx", "xy", "yx")]
+    bundles = [job(skill=Skill("kit", "", "", members=each)) for each in members]
+    assert len({each.keys for each in (*played, *bundles)}) == 5
+
+
+def test_keys_and_prompts_of_cases_with_a_world_are_pinned():
+    """If this fails for a prompt, raise its version in the code as well as the digest here."""
+    world = World(companions=(Companion(Skill("other", "Another.", "Text.")),), user="You are Ada.")
+    played = job(case=replace(CASE, world=world), environment=replace(ENVIRONMENT, user_model=AGENT))
+    values = {"person": "Ada", "said": [Message("user", "Hi.")], "end": "END"}
+    prompts = [
+        render_prompt("skilleval.execution", f"user_{part}.md.j2", waiting=waiting, **values)
+        for part, waiting in (("system", False), ("request", False), ("request", True))
+    ]
+    told = {
+        WORLD_VERSION: [opening_messages(played.spec), READS_DOCUMENTS, KEEPS_PROCESSES],
+        USER_VERSION: prompts,
+    }
+    assert [played.keys[0][:16], {version: digest_value(text)[:12] for version, text in told.items()}] == [
+        "009274d648a3183c",
+        {"world/1": "40a3ed20336d", "user/1": "a9d7b4c0db0c"},
+    ]
 
 
 def test_repeats_and_arms_have_keys_of_their_own():

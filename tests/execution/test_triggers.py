@@ -3,9 +3,10 @@ import re
 import pytest
 
 from skilleval.evaluation.trigger_test import measure_triggers
-from skilleval.execution.skill_menu import Listing, choose_neighbours
+from skilleval.execution.skill_menu import Listing, choose_neighbours, listing_of, most_similar
 from skilleval.project.model_settings import ModelSettings
 from skilleval.reports.activation_matrix import activation_matrix
+from skilleval.skills.skill import Member, Skill
 from skilleval.suites.activation_matrix import read_matrix
 from skilleval.suites.suite import TriggerQuery
 from tests.execution.support import in_turn
@@ -27,11 +28,11 @@ def listed(request):
 
 @pytest.fixture
 def measure(server, tmp_path):
-    def measured(queries, script, neighbours=NEIGHBOURS, models=None, repeats=3):
+    def measured(queries, script, neighbours=NEIGHBOURS, models=None, repeats=3, listing=PDF):
         server.script = script
         with make_harness(tmp_path, max_attempts=1) as harness:
             return measure_triggers(
-                PDF, neighbours, queries, models or [scripted_model(server)], repeats, harness
+                listing, neighbours, queries, models or [scripted_model(server)], repeats, harness
             )
 
     return measured
@@ -131,3 +132,52 @@ def test_one_new_skill_changes_the_neighbours_of_ten_others():
     assert sum(before[slug] != after[slug] for slug in before) == 10
     assert all(len({n.slug for n in near} - {slug}) == 10 for slug, near in after.items())
     assert choose_neighbours(listings[:1]) == {"s0": ()}
+
+
+ROUNDUP = [{"query": "Do the Friday roundup", "should_trigger": True}]
+
+
+def offered(project, slug):
+    """The lines of the skills' list that each trigger run of a build was shown."""
+    project.configure(trigger_repeats=1)
+    requests = project.build(f"trigger:{slug}")
+    return [set(re.findall(r"^- (.*)", request.said_by("system"), re.MULTILINE)) for request in requests]
+
+
+def test_when_to_use_is_listed_and_a_skill_that_only_a_person_starts_is_not(project):
+    project.add_skill(
+        "notes", description="Notes.", frontmatter="when_to_use: On Friday.\n", trigger_queries=ROUNDUP
+    )
+    project.add_skill("deploy", frontmatter="disable-model-invocation: true\n", trigger_queries=ROUNDUP)
+    assert offered(project, "notes") == [{"notes: Notes. - On Friday."}]
+    assert offered(project, "deploy") == []
+    report = project.json("workspaces/deploy/trigger.json")
+    assert report["accuracy"] is None
+    assert "disable-model-invocation" in report["notes"][0]
+
+
+def test_a_suite_names_its_neighbours_or_the_project_asks_for_similar_ones(project):
+    project.add_skill("xlsx", description="Edits Office spreadsheets.", trigger_queries=ROUNDUP)
+    for number in range(24):
+        project.add_skill(f"s{number}", description=f"Knows topic {number}.", cases=[])
+    alike = {f"{name}: Edits Office {name} files." for name in ("docx", "pptx", "vsdx")}
+    for line in alike:
+        project.add_skill(line[:4], description=line[6:], cases=[])
+    assert not alike <= offered(project, "xlsx")[0]
+    project.configure(trigger_neighbours="similar")
+    assert alike <= offered(project, "xlsx")[0]
+    project.add_skill("xlsx", description="Sheets.", trigger_queries=ROUNDUP, neighbours=["s3"])
+    assert offered(project, "xlsx") == [{"xlsx: Sheets.", "s3: Knows topic 3."}]
+
+
+def test_similar_skills_are_found_in_a_script_without_spaces():
+    others = [Listing(f"s{number}", f"s{number}", f"天気の予報 {number}") for number in range(200)]
+    sheets, tables = Listing("a", "a", "表計算を編集する"), Listing("b", "b", "表計算の分析")
+    assert tables in most_similar([sheets, tables, *others], ["a"])["a"]
+
+
+def test_a_bundle_is_listed_as_its_members_and_loaded_when_one_is(measure, server):
+    members = tuple(Member(name, Skill(name, f"Does {name}.", "")) for name in ("read", "merge"))
+    bundle = listing_of("kit", Skill("kit", "A plugin.", "", members=members))
+    assert measure([WANTED], lambda request: load("merge"), listing=bundle).recall == 1
+    assert sorted(listed(server.requests[0])) == ["docx", "merge", "pdf-forms", "read"]

@@ -1,30 +1,27 @@
-"""The built-in agent's tools. Whatever a model gets wrong comes back to it as a failed call."""
+"""The tools that every case has: files, a shell and a question to the user."""
 
 import re
-import stat
-from collections.abc import Callable
-from pathlib import Path
+from collections.abc import Sequence
 from posixpath import normpath
 
-import msgspec
 from msgspec.structs import replace
 
-from skilleval.execution.obstacles import NO_SANDBOX, lacking_from_the_start, missing_tool
-from skilleval.execution.records import Obstacle, RunSpec
-from skilleval.execution.sandbox.folders import place, printable, walk
+from skilleval.documents.reading import is_document, is_image
+from skilleval.execution.dialogue import Dialogue
+from skilleval.execution.records import RunSpec
 from skilleval.execution.sandbox.workbench import Workbench
-from skilleval.execution.staging import SKILL_FOLDER, locate_skill, own_relative_paths
-from skilleval.models.chat import Message, Tool, ToolCall
+from skilleval.execution.staging import SKILL_FOLDER, locate_path, own_relative_paths
+from skilleval.execution.tools.file_views import view_of
+from skilleval.execution.tools.source import (
+    Action,
+    Arguments,
+    ToolError,
+    ToolResult,
+    shortened,
+    text_tool,
+    texts_for,
+)
 from skilleval.project.files import File
-
-USER_IS_AWAY = "The user is away: use your best judgement."
-
-
-def text_tool(name: str, description: str, /, **parameters: str) -> Tool:
-    """A tool whose parameters, given with their descriptions, are all required strings."""
-    properties = {key: {"type": "string", "description": text} for key, text in parameters.items()}
-    return Tool(name, description, {"type": "object", "properties": properties, "required": [*properties]})
-
 
 _PATH = "Absolute, or relative to the work folder."
 TOOLS = {
@@ -43,124 +40,79 @@ TOOLS = {
         text_tool("ask_user", "Ask the user a question.", question="The question."),
     )
 }
+# A case of plain text keeps the descriptions above, which its stored runs were given.
+READS_DOCUMENTS = (
+    "Read a text file, or the text of an xlsx, docx, pptx or pdf file, or look at an image. "
+    'To look at a page of a PDF, add "#page=N" to its path.'
+)
+KEEPS_PROCESSES = "Run a command. Each call is a new shell in the work folder. Background processes live on."
+_PAGE = re.compile(r"(.+)#page=(\d{1,6})", re.DOTALL)
 
 
-class ToolError(Exception):
-    """What the model is told about a call that failed."""
+class BuiltInTools:
+    def __init__(self, spec: RunSpec, bench: Workbench, dialogue: Dialogue) -> None:
+        self._spec, self._bench, self._dialogue = spec, bench, dialogue
 
+    def actions(self) -> Sequence[Action]:
+        spec, read_file, bash = self._spec, TOOLS["read_file"], TOOLS["bash"]
+        if spec.world or any(is_document(file.path) or is_image(file.path) for file in spec.files):
+            read_file = replace(read_file, description=READS_DOCUMENTS)
+        if spec.world.environment.needs_container:
+            bash = replace(bash, description=KEEPS_PROCESSES)
+        actions = [
+            Action(read_file, self._read_file),
+            Action(TOOLS["write_file"], self._write_file, "writes"),
+            Action(TOOLS["list_files"], self._list_files),
+            Action(bash, self._bash, "serves" if self._bench.is_container else "runs"),
+            Action(TOOLS["ask_user"], self._ask_user, "asks"),
+        ]
+        return [action for action in actions if action.tool.name in spec.tools]
 
-def arguments_of(call: ToolCall, tool: Tool) -> list[str]:
-    """The call's arguments, in the order of the tool's parameters."""
-    try:
-        given = msgspec.json.decode(call.arguments or "{}", type=dict[str, object])
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ToolError(f"The arguments are not a JSON object: {error}") from error
-    if tool.name == "list_files":
-        given.setdefault("path", ".")
-    if wrong := [name for name in tool.parameters["required"] if not isinstance(given.get(name), str)]:
-        raise ToolError(f"{tool.name} needs a string for: {', '.join(wrong)}")
-    return [str(given[name]) for name in tool.parameters["required"]]
+    def _read_file(self, given: Arguments, _: float) -> ToolResult:
+        (asked,) = texts_for(TOOLS["read_file"], given)
+        path, page = (found[1], int(found[2])) if (found := _PAGE.fullmatch(asked)) else (asked, None)
+        real = self._existing(path, "file")
+        opened = (real.removeprefix(f"{SKILL_FOLDER}/"),) if real.startswith(f"{SKILL_FOLDER}/") else ()
+        view = view_of(File(path, self._bench.read(real)), page, self._spec.model)
+        return replace(view, text=self._shortened(view.text), opened=opened)
 
+    def _write_file(self, given: Arguments, _: float) -> ToolResult:
+        path, content = texts_for(TOOLS["write_file"], given)
+        self._bench.write(locate_path(path, self._spec.skill), data := content.encode())
+        return ToolResult(f"Wrote {len(data)} bytes to {path}")
 
-class Toolbox:
-    def __init__(self, spec: RunSpec, bench: Workbench) -> None:
-        self.spec, self.bench = spec, bench
-        self._replies = iter(spec.replies)
-        self._skill_paths = [file.path for file in spec.skill.files] if spec.skill else []
-        self._opened: set[str] = set()
-        self._obstacles = lacking_from_the_start(spec)
+    def _list_files(self, given: Arguments, _: float) -> ToolResult:
+        (path,) = texts_for(TOOLS["list_files"], {"path": ".", **given})
+        names = self._bench.listing(self._existing(path, "folder"))
+        shown = sorted(name for name in names if not re.search(r"(?:^|/)(?:\.git|node_modules)/.", name))
+        return ToolResult(self._shortened("\n".join(shown)) or "(empty folder)")
 
-    @property
-    def opened(self) -> tuple[str, ...]:
-        return tuple(path for path in self._skill_paths if path in self._opened)
-
-    @property
-    def obstacles(self) -> tuple[Obstacle, ...]:
-        return tuple(dict.fromkeys(self._obstacles))
-
-    def prepare(self) -> None:
-        if "bash" not in self.spec.tools:
-            self._obstacles.append(NO_SANDBOX)
-        elif self.spec.setup:
-            self._obstacles += self.bench.set_up(self.spec.setup)
-
-    def use(self, call: ToolCall, seconds_left: float) -> Message:
-        result = Message("tool", tool_call_id=call.id)
-        try:
-            return replace(result, content=self._dispatch(call, seconds_left))
-        except ToolError as error:
-            return replace(result, content=str(error), failed=True)
-        except OSError as error:
-            # Not the error's own text, which names a path of this machine.
-            return replace(result, content=f"{call.name} failed: {error.strerror}", failed=True)
-        except ValueError as error:
-            return replace(result, content=f"{call.name} failed: {error}", failed=True)
-
-    def _dispatch(self, call: ToolCall, seconds_left: float) -> str:
-        if call.name not in self.spec.tools:
-            if call.name not in TOOLS:
-                self._obstacles.append(missing_tool(call.name))
-            raise ToolError(f'There is no tool "{call.name}". The tools are: {", ".join(self.spec.tools)}')
-        actions: dict[str, Callable[..., str]] = {
-            "read_file": self._read_file,
-            "write_file": self._write_file,
-            "list_files": self._list_files,
-            "bash": lambda command: self._bash(command, seconds_left),
-            "ask_user": lambda question: next(self._replies, USER_IS_AWAY),
-        }
-        return actions[call.name](*arguments_of(call, TOOLS[call.name]))
-
-    def _read_file(self, path: str) -> str:
-        real = self._existing(path)
-        if not real.is_file():
-            raise ToolError(f"{path} is not a file")
-        if real.is_relative_to(skill_folder := self.bench.root / "skill"):
-            self._opened.add(real.relative_to(skill_folder).as_posix())
-        file = File(path, real.read_bytes())
-        if (text := file.text) is None:
-            raise ToolError(f"{path} is not text ({len(file.content)} bytes)")
-        return self._shortened(text) or "(empty file)"
-
-    def _write_file(self, path: str, content: str) -> str:
-        mount, relative = self.bench.locate(locate_skill(path))
-        if not mount.writable:
-            raise ToolError(f"{mount.target} is read-only")
-        real, data = mount.source / relative, content.encode()
-        executable = real.is_file() and bool(real.stat().st_mode & stat.S_IXUSR)
-        place(mount.source, [File(relative, data, executable)])
-        return f"Wrote {len(data)} bytes to {path}"
-
-    def _list_files(self, path: str) -> str:
-        real = self._existing(path)
-        if not real.is_dir():
-            raise ToolError(f"{path} is not a folder")
-        names = sorted(
-            printable(name) + "/" * stat.S_ISDIR(status.st_mode)
-            for name, status in walk(real)
-            if not re.search(r"(?:^|/)(?:\.git|node_modules)/", name)
+    def _bash(self, given: Arguments, seconds: float) -> ToolResult:
+        (command,) = texts_for(TOOLS["bash"], given)
+        result, opened = self._bench.shell_near_skill(command, seconds)
+        ending = "out of time" if result.timed_out else f"exit code {result.exit_code}"
+        failure = f"{result.output.rstrip()}\n[{ending}]".lstrip("\n")
+        return ToolResult(
+            failure if result.exit_code else result.output or "(no output)",
+            failed=bool(result.exit_code),
+            opened=tuple(opened),
+            obstacles=tuple(self._bench.obstacles_in(command, result)),
         )
-        return self._shortened("\n".join(names)) or "(empty folder)"
 
-    def _bash(self, command: str, seconds: float) -> str:
-        result, opened = self.bench.shell_near_skill(command, seconds)
-        self._opened.update(opened)
-        self._obstacles += self.bench.obstacles_in(command, result.output, result.exit_code)
-        if result.exit_code:
-            ending = "out of time" if result.timed_out else f"exit code {result.exit_code}"
-            raise ToolError(f"{result.output.rstrip()}\n[{ending}]".lstrip("\n"))
-        return result.output or "(no output)"
+    def _ask_user(self, given: Arguments, _: float) -> ToolResult:
+        return ToolResult(self._dialogue.answer(*texts_for(TOOLS["ask_user"], given)))
 
-    def _existing(self, path: str) -> Path:
-        """A relative path that the work folder lacks may be one of the skill's own."""
-        path = locate_skill(path)
-        own = own_relative_paths(self.bench.skill_files)
-        is_the_skills = any(f"{file}/".startswith(f"{normpath(path)}/") for file in ("SKILL.md", *own))
-        for candidate in (path, f"{SKILL_FOLDER}/{path}") if self.spec.skill and is_the_skills else (path,):
-            mount, relative = self.bench.locate(candidate)
-            if (mount.source / relative).exists():
-                return mount.source / relative
+    def _existing(self, path: str, kind: str) -> str:
+        """Its absolute path. A relative one that the work folder lacks may be one of the skill's own."""
+        path = locate_path(path, self._spec.skill)
+        own = ("SKILL.md", *own_relative_paths(self._bench.skill_files)) if self._spec.skill else ()
+        is_the_skills = any(f"{file}/".startswith(f"{normpath(path)}/") for file in own)
+        for candidate in (path, f"{SKILL_FOLDER}/{path}") if is_the_skills else (path,):
+            if (found := self._bench.kind(candidate)) == kind:
+                return self._bench.absolute(candidate)
+            if found:
+                raise ToolError(f"{path} is not a {kind}")
         raise ToolError(f"{path} does not exist")
 
     def _shortened(self, text: str) -> str:
-        limit = self.spec.environment.limits.max_tool_output_chars
-        return text if len(text) <= limit else f"{text[:limit]}\n[{len(text) - limit} more characters cut]"
+        return shortened(text, self._spec.environment.limits.max_tool_output_chars)
