@@ -34,12 +34,6 @@ def resolve_ref(folder: Path, ref: str) -> str:
     )
 
 
-def skill_at(
-    folder: Path, ref: str, project: Project | None, slug: str, own_cases: bool = True
-) -> tuple[Skill, Suite] | None:
-    return entry_at(SkillEntry(slug, folder, "", designed_cases=not own_cases), ref, project)
-
-
 def entry_at(entry: SkillEntry, ref: str, project: Project | None) -> tuple[Skill, Suite] | None:
     """None if there was no such skill then, or it was unreadable. The working tree is left as it is.
 

@@ -1,5 +1,6 @@
 """A skill and its suite, read together: only the suite tells which of the skill's files a run may not see."""
 
+import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from msgspec.structs import replace
 
 from skilleval.project.documents import read_document
 from skilleval.project.errors import Finding, UserError
+from skilleval.project.files import File
 from skilleval.project.paths import Project
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.folder import list_files
@@ -47,7 +49,7 @@ def read_with_sources(
         # A folder was given before it was known to hold a solution or a hidden test.
         files = SuiteFiles(entry, skill, project, secrets, folder_of)
         suite = _read_suites(entry, files, paths)
-    skill = _without(files.hidden | files.secrets | files.suites, skill, files.folder)
+    skill = _visible(skill, files.folder, files)
     return replace(skill, plugin_files=plugin_files(files)), suite, files.looked_outside
 
 
@@ -94,16 +96,21 @@ def _read_suites(entry: SkillEntry, files: SuiteFiles, paths: list[str]) -> Suit
     return replace(suite, cases=cases, linked=linked, findings=suite.findings + place.findings())
 
 
-def _without(hidden: set[Path], skill: Skill, folder: Path) -> Skill:
-    """The skill as a run may see it."""
-    names = {path.relative_to(folder).as_posix() for path in hidden if path.is_relative_to(folder)}
-    below = tuple(f"{name}/" for name in names)
-    kept = tuple(file for file in skill.files if file.path not in names and not file.path.startswith(below))
+def _visible(skill: Skill, folder: Path, files: SuiteFiles) -> Skill:
+    """The skill as a run may see it. A link to a hidden file is hidden too."""
+    hidden = {os.fspath(path) for path in (*files.hidden, *files.secrets, *files.suites)}
+    below = tuple(f"{path}/" for path in hidden)
+
+    def is_visible(file: File) -> bool:
+        path = f"{folder}/{file.path}"
+        names = (path, os.path.realpath(path)) if os.path.islink(path) else (path,)
+        return not any(name in hidden or name.startswith(below) for name in names)
+
     members = tuple(
-        Member(member.folder, _without(hidden, without_suite_shapes(member.skill), folder / member.folder))
+        Member(member.folder, _visible(without_suite_shapes(member.skill), folder / member.folder, files))
         for member in skill.members
     )
-    return replace(skill, files=kept, members=members)
+    return replace(skill, files=tuple(filter(is_visible, skill.files)), members=members)
 
 
 def _require_suite(data: Any, shown_as: str, files: SuiteFiles | None) -> Suite:

@@ -91,7 +91,7 @@ def read_split(written: dict[str, Any], place: Place) -> Split | None:
 
 
 def text_of(value: Any, subject: str) -> str:
-    if not (isinstance(value, str) and value.strip()):
+    if not (isinstance(value, str) and value.strip()) or "\0" in value:
         raise UnusableInput(f"{subject} must be text, not {excerpt(value) or 'empty'}")
     return value.strip()
 

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Meta
 
 from skilleval.project.files import File
 from skilleval.suites.case_programs import has_own_folder, read_mock_command, read_mock_tool, read_server
@@ -12,7 +15,6 @@ from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.suite_files import SuiteFiles
 from skilleval.suites.values import (
     as_list,
-    as_text,
     excerpt,
     first_value,
     mapping_of,
@@ -196,10 +198,14 @@ def _dockerfile(written: str, files: SuiteFiles | None) -> Dockerfile:
 def _limits(written: dict[str, Any], _: SuiteFiles | None, place: Place) -> CaseLimits:
     note_unknown_keys(written, [key for keys in _LIMIT_KEYS.values() for key in keys], place, within="limits")
     turns, seconds = (first_value(written, keys) for keys in _LIMIT_KEYS.values())
-    for name, value, kinds in (("turns", turns, (int,)), ("seconds", seconds, (int, float))):
-        if value is not None and not (type(value) in kinds and value > 0):
-            raise UnusableInput(f'"{name}" is a number above 0, not {excerpt(as_text(value))}')
-    return CaseLimits(turns, None if seconds is None else float(seconds))
+    return CaseLimits(_amount(turns, int, "turns"), _amount(seconds, float, "seconds"))
+
+
+def _amount(written: Any, kind: type, name: str) -> Any:
+    try:
+        return msgspec.convert(written, Annotated[kind, Meta(gt=0, lt=10**9)] | None, strict=False)
+    except msgspec.ValidationError as error:
+        raise UnusableInput(f'"{name}" is a number above 0, not {excerpt(written)}') from error
 
 
 def _mocks(written: dict[str, Any], files: SuiteFiles | None, place: Place) -> Mocks:

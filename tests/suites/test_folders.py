@@ -6,7 +6,8 @@ from msgspec.structs import replace
 
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
-from skilleval.suites.reader import read_suite
+from skilleval.skills.entry import SkillEntry
+from skilleval.suites.reader import read_entry
 from skilleval.suites.suite import Suite, TextRule, TriggerQuery
 from tests.support.folders import write_skill, write_tree
 
@@ -29,6 +30,10 @@ MATRIX = """\
 
 | 4 | Below a gap | yes | | | |
 """
+
+
+def read_suite(folder, project=None, slug="", own_cases=True):
+    return read_entry(SkillEntry(slug, folder, "", designed_cases=not own_cases), project)[1]
 
 
 def found(suite):

@@ -146,6 +146,7 @@ def test_a_folder_of_code_among_the_files_gets_no_copies_by_bare_name(tmp_path):
         ({"environment": {"variables": {"A=B": "c"}}}, "cannot be an environment variable"),
         ({"limits": {"turns": "many"}}, "a number above 0"),
         ({"companions": ["absent"]}, "is not a skill"),
+        ({"companions": ["a\0"]}, "must be text"),
         ({"companions": ["notes"]}, "the skill under test"),
         ({"mocks": {"commands": {"../gh": "#!/bin/sh"}}}, "not the name of a program"),
         ({"mocks": {"commands": {"gh": "evals/gh"}}}, "is missing"),
@@ -235,3 +236,13 @@ def test_a_script_in_a_folder_that_the_skill_uses_hides_only_itself(tmp_path):
         write_skill(tmp_path, {"evals/evals.json": [{**CASE, "solution": "tools/fix.sh"}], **files})
     )
     assert paths(skill.files) == ["tools/sum.py"]
+
+
+def test_a_link_to_a_hidden_file_is_hidden(folder):
+    (folder / "hint.txt").symlink_to("answers/calc.py")
+    assert paths(read(folder)[0].files) == ["guide.md"]
+
+
+def test_a_limit_may_be_quoted_or_have_a_point():
+    suite = parse_suite([{**CASE, "limits": {"turns": 5.0, "seconds": "60"}}], "evals.json")
+    assert suite.cases[0].world.limits == CaseLimits(5, 60)

@@ -3,7 +3,7 @@ import json
 import stat
 import zipfile
 
-from skilleval.skills.registry import list_skills
+from skilleval.suites.formats.listing import list_skills
 from tests.preflight.helpers import skill_text
 from tests.support.git import commit_all
 

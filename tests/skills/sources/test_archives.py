@@ -3,7 +3,7 @@ import struct
 
 import pytest
 
-from skilleval.skills.registry import list_skills
+from skilleval.suites.formats.listing import list_skills
 from tests.skills.sources.helpers import SKILL, contents, register, zipped
 
 

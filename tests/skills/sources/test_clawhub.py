@@ -2,8 +2,8 @@ import shutil
 
 import pytest
 
-from skilleval.skills.registry import list_skills
 from skilleval.skills.sources.lock import read_lock
+from skilleval.suites.formats.listing import list_skills
 from tests.skills.sources.helpers import contents, register, zipped
 
 LISTING = "/api/v1/skills/notes"

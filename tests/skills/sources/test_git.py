@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from skilleval.skills.registry import list_skills
 from skilleval.skills.sources.lock import read_lock
+from skilleval.suites.formats.listing import list_skills
 from tests.skills.sources.helpers import commit, contents, register
 from tests.support.git import git
 

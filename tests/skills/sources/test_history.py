@@ -4,10 +4,15 @@ import pytest
 
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
-from skilleval.suites.at_git_ref import resolve_ref, skill_at
+from skilleval.skills.entry import SkillEntry
+from skilleval.suites.at_git_ref import entry_at, resolve_ref
 from tests.preflight.helpers import skill_text
 from tests.skills.sources.helpers import commit, register, zipped
 from tests.support.git import git, needs_git
+
+
+def skill_at(folder, ref, project, slug):
+    return entry_at(SkillEntry(slug, folder, ""), ref, project)
 
 
 def version(word):
