@@ -27,16 +27,16 @@ def test_editing_a_linked_sibling_runs_again_and_gates_the_skill_that_uses_it(pr
     project.configure(repeats=1)
     project.add_skill("fruit", f"{RULE} First see ../plans/SKILL.md.")
     project.add_skill("other")
-    project.add_skill("plans", "Plan.", cases=[])
+    project.add_skill("plans", RULE)
     project.write(".gitignore", "workspaces/\nleaderboard/\nskill-cards/\n.doit*\n")
-    for command in (("init",), ("add", "."), ("commit", "-m", "Add skills")):
+    for command in (("init", "-b", "main"), ("add", "."), ("commit", "-m", "Add skills")):
         git(project.root, *command)
     project.build("benchmark:fruit", "benchmark:other")
     project.write("skills/plans/references/new.md", "More.")
     requests = project.build("benchmark:fruit", "benchmark:other")
     assert requests and all("about fruit" in request.said_by("user") for request in requests)
     output = project.doit("gate", "against=HEAD").output
-    assert "fruit" in output and "other" not in output
+    assert "fruit: Its companion plans changed" in output and "of 2 changed skills" in output
 
 
 def test_the_terminal_names_a_suite_that_was_not_read_before_cases_are_designed(project):
