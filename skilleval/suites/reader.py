@@ -57,12 +57,6 @@ def relative_inputs(project: Project, outside: set[Path]) -> tuple[str, ...]:
     return tuple(sorted(map(Project(project.root.resolve()).relative, outside)))
 
 
-def read_suite(
-    skill_folder: Path, project: Project | None = None, slug: str = "", own_cases: bool = True
-) -> Suite:
-    return read_entry(SkillEntry(slug, skill_folder, "", designed_cases=not own_cases), project)[1]
-
-
 def parse_suite(data: Any, shown_as: str) -> Suite:
     """A suite held in memory, whose files can only be inline."""
     return without_repeats(_require_suite(data, shown_as, None))
