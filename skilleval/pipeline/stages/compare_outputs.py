@@ -1,8 +1,7 @@
 """`compare:<slug>`."""
 
 from skilleval.analysis.runs import OLD_SKILL, WITHOUT_SKILL
-from skilleval.evaluation.compare import Comparison
-from skilleval.evaluation.comparing import compare
+from skilleval.evaluation.compare import Comparison, compare
 from skilleval.evaluation.harness import Arm
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
