@@ -117,7 +117,7 @@ class Fault:
         if self._never_connected:
             cure = "check its api_base and the network"
             return TransientError(f"{name}: nothing answers ({self._causes[-1]}); {cure}", "connection")
-        if status in _TIMED_OUT or self._caused_by(httpx.TimeoutException):
+        if status == 408 or self._caused_by(httpx.TimeoutException):
             return TransientError(f"{name}: timed out; its timeout_seconds may be too low", "timeout")
         if missing := next((each for each in self._causes if isinstance(each, ImportError)), None):
             package = _PACKAGES.get(
@@ -144,7 +144,9 @@ class Fault:
     def _cause(self) -> Cause:
         if self._status in (503, 529):
             return "overloaded"
-        return "bad_reply" if self._was_answered and self._status is None else "server"
+        # Ollama answers 500 where its model wrote a tool call that it cannot read.
+        is_garbled = (self._was_answered and self._status is None) or "error parsing tool call" in self._text
+        return "bad_reply" if is_garbled else "server"
 
     @property
     def _is_about_the_request(self) -> bool:

@@ -15,8 +15,8 @@ from distributed import Client, Queue, get_client
 
 from skilleval.project.errors import UserError
 from skilleval.project.model_settings import ModelSettings
-from skilleval.scheduling.jobs import Cause, Failure, Job, JobError, Meter, Receipt
-from skilleval.scheduling.metering import INTERRUPTED, Results, perform
+from skilleval.scheduling.jobs import Cause, Failure, Job, JobError, Receipt
+from skilleval.scheduling.metering import INTERRUPTED, JobMeter, Results, perform
 
 _CONNECT_SECONDS = 10
 _PATIENCE_SECONDS = 2
@@ -32,7 +32,7 @@ class _RelayedMeter:
     usd_left: float | None
 
     def turn_to(self, model: ModelSettings) -> None:
-        self._tell("turn_to", msgspec.json.encode(model))
+        self.tell("turn_to", msgspec.json.encode(model))
 
     @contextmanager
     def call(self, reserve_usd: float | None) -> Iterator[Receipt]:
@@ -41,10 +41,10 @@ class _RelayedMeter:
         try:
             yield receipt
         finally:
-            self._tell("paid", receipt.cost_usd)
+            self.tell("paid", receipt.cost_usd)
 
     def answered(self) -> None:
-        self._tell("answered")
+        self.tell("answered")
 
     def wait_to_retry(self, cause: Cause, retry_after: float | None) -> bool:
         return bool(self._ask("wait_to_retry", cause, retry_after))
@@ -59,13 +59,13 @@ class _RelayedMeter:
         kept: bytes | None = self._ask("recall", step)
         return kept
 
-    def _tell(self, *message: object) -> None:
+    def tell(self, *message: object) -> None:
         with closing(Queue(self.task)) as to_the_build:
             to_the_build.put(message)
 
     def _ask(self, *question: object) -> Any:
         with closing(Queue()) as answers:
-            self._tell("ask", answers.name, *question)
+            self.tell("ask", answers.name, *question)
             while True:
                 with suppress(TimeoutError):
                     refusal, answer = answers.get(timeout=_PATIENCE_SECONDS)
@@ -76,8 +76,13 @@ class _RelayedMeter:
                     raise JobError(INTERRUPTED.kind, INTERRUPTED.message)
 
 
+def _perform_on_a_worker(job: Job, keys: Sequence[str], meter: _RelayedMeter) -> Results:
+    meter.tell("start")
+    return perform(job, keys, meter)
+
+
 class Cluster:
-    """A `Performer`. Dask gives the job of a worker that dies to another."""
+    """A `Performer`. Dask gives the job of a worker that dies to another, which goes on from its journal."""
 
     def __init__(self, address: str) -> None:
         try:
@@ -88,12 +93,12 @@ class Cluster:
     def has_workers(self) -> bool:
         return bool(self._client.nthreads())
 
-    def __call__(self, job: Job, keys: Sequence[str], meter: Meter) -> Results:
+    def __call__(self, job: Job, keys: Sequence[str], meter: JobMeter) -> Results:
         task = f"{job.kind}-{uuid.uuid4().hex}"
         try:
             with closing(Queue(task, self._client)) as messages:
                 relayed = _RelayedMeter(task, meter.max_attempts, meter.usd_left)
-                future = self._client.submit(perform, job, keys, relayed, key=task)
+                future = self._client.submit(_perform_on_a_worker, job, keys, relayed, key=task)
                 future.add_done_callback(lambda _: messages.put(["ended"]))
                 self._answer(messages, meter)
             results: Results = future.result()
@@ -101,7 +106,7 @@ class Cluster:
             return Failure("outage", f"the cluster lost this job: {type(error).__name__}: {error}")
         return results
 
-    def _answer(self, messages: Queue, meter: Meter) -> None:
+    def _answer(self, messages: Queue, meter: JobMeter) -> None:
         """A call that is never reported paid, because its worker died, spends its reserve."""
         receipt = Receipt()
         with ExitStack() as open_call:
@@ -123,6 +128,9 @@ class Cluster:
                         open_call.close()
                     case ["turn_to", model]:
                         meter.turn_to(msgspec.json.decode(model, type=ModelSettings))
+                    case ["start"]:
+                        open_call.close()
+                        meter.start_again()
                     case ["answered"]:
                         meter.answered()
                     case _:

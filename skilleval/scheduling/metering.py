@@ -95,6 +95,11 @@ class JobMeter:
         self._paid_earlier = entry.cost_usd
         return bytes(entry.value)
 
+    def start_again(self) -> None:
+        """The job runs from its top, as it does when a worker takes it over from one that died."""
+        self.journal.rewind()
+        self._paid_now = 0.0
+
     def _require_leave(self) -> None:
         self.sleep(0)
         if failure := self.veto() or self.lane.health.refusal(self.ticket.priority):
@@ -110,7 +115,7 @@ def cannot_store(error: Exception) -> Failure:
 
 
 Results = dict[str, bytes] | Failure
-Performer = Callable[[Job, Sequence[str], Meter], Results]
+Performer = Callable[[Job, Sequence[str], JobMeter], Results]
 
 
 def perform(job: Job, keys: Sequence[str], meter: Meter) -> Results:

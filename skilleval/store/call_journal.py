@@ -22,6 +22,10 @@ class CallJournal:
     def has_grown(self) -> bool:
         return bool(self._steps.written)
 
+    def rewind(self) -> None:
+        """Make all that is kept so far an earlier try's."""
+        self._earlier |= self._steps.written
+
     def paid_usd(self) -> float | None:
         """None if nothing of known price is kept."""
         entries = (entry for key in self._earlier for entry in self._steps.versions(key))

@@ -106,9 +106,6 @@ class Store:
     def paths(self, key: str) -> list[Path]:
         return [self.folder.joinpath(key[:2], name) for name in self._names(key)]
 
-    def path(self, key: str) -> Path:
-        return next(iter(self.paths(key)), self.folder / key[:2] / f"{key}.json")
-
     def copy_from(self, other: "Store") -> int:
         """Take over all that another store holds. Returns how many keys were new."""
         new_keys = set(other.keys()) - set(self.keys())

@@ -1,13 +1,12 @@
 import os
 import subprocess
 import sys
-import threading
 
 import pytest
 
-from tests.build.test_errors import scores, with_skills
-from tests.support.long_runs import in_turns
-from tests.support.project import MODEL, ScriptedProject, make_cases, obedient
+from tests.build.test_errors import scores
+from tests.support.long_runs import in_turns, turn_of
+from tests.support.project import MODEL, ScriptedProject, make_cases
 
 distributed = pytest.importorskip("distributed")
 
@@ -35,25 +34,32 @@ def cluster(tmp_path):
                 worker.wait()
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_scores_of_a_local_build(
+def test_a_cluster_that_loses_a_worker_repeats_one_call_and_gives_a_local_builds_scores(
     cluster, project, server, tmp_path, monkeypatch
 ):
     scheduler, workers = cluster
-    with_skills(project, "alpha", "beta").build()
-    remote = with_skills(ScriptedProject(tmp_path / "remote", server), "alpha", "beta")
+    remote, working, killed = ScriptedProject(tmp_path / "remote", server), in_turns(3), []
+    for each in (project, remote):
+        each.configure(concurrency=1)
+        each.add_skill("alpha", cases=make_cases("alpha", 1, prose=True))
+    server.script = working
+    calls = len(project.build())
     monkeypatch.delenv("SCRIPTED_KEY")
-    killed = threading.Event()
 
-    def kill_the_first_worker_in_mid_call(request):
-        if request.headers["authorization"].endswith("first"):
-            workers[0].kill()
-            killed.set()
-        killed.wait(60)
-        return obedient(request)
+    def kill_a_worker_in_its_third_call(request):
+        if turn_of(request) == 3 and not killed:
+            killed.append(workers[request.headers["authorization"].endswith("second")])
+            killed[0].kill()
+            killed[0].wait()
+        return working(request)
 
-    server.script = kill_the_first_worker_in_mid_call
-    keys = {request.headers["authorization"] for request in remote.build(scheduler, "budget=5")}
-    assert keys == {"Bearer key-of-first", "Bearer key-of-second"}
+    server.script = kill_a_worker_in_its_third_call
+    requests = remote.build(scheduler, "budget=5")
+    assert {each.headers["authorization"] for each in requests} == {
+        "Bearer key-of-first",
+        "Bearer key-of-second",
+    }
+    assert len(requests) == calls + 1
     assert scores(remote) == scores(project)
 
 
