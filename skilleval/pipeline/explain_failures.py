@@ -11,6 +11,7 @@ from skilleval.execution.run_job import run_job
 from skilleval.grading.verdicts import Attempt
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.publish import write_card
 from skilleval.project.errors import UserError
 from skilleval.project.records import read_record, write_record
 from skilleval.project.terminal import say
@@ -30,6 +31,7 @@ def explain_failures(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
     if isinstance(found := explain(loaded.skill, runs, model, scheduler), Failure):
         return Done(problem=found.message)
     write_record(workspace.explanation, replace(found, failures_digest=benchmark.failures_digest))
+    write_card(loaded, scheduler)
     _print(slug, found)
     return Done(watch=[workspace.explanation])
 
