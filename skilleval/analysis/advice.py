@@ -8,12 +8,13 @@ from typing import get_args
 
 from skilleval.analysis.appraisal import GOOD_TRIGGERING
 from skilleval.analysis.assertion_advice import Clues, advise_on
+from skilleval.analysis.assertion_names import named
 from skilleval.analysis.benchmark import Benchmark, Cause, Fix
 from skilleval.analysis.failures import FailedVerdict, failures_by_cause, total_cost
 from skilleval.analysis.frames import Pairing
 from skilleval.analysis.hindrances import Hindrance, all_hindrances, describe, hindrances_of
 from skilleval.analysis.notes import at_ceiling
-from skilleval.analysis.numbers import counted, listed, named_cases, quoted, sentence
+from skilleval.analysis.numbers import counted, listed, named_cases, sentence
 from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.status import cures
@@ -74,7 +75,7 @@ def _about_hindrances(
         run = (
             failures[0].run if failures else next(r for r in benchmark.runs if hindrance in hindrances_of(r))
         )
-        lost = [quoted(text, 60) for text in dict.fromkeys(each.verdict.text for each in failures)]
+        lost = [named(text, 60) for text in dict.fromkeys(each.verdict.text for each in failures)]
         evidence = f"With the skill, those runs failed {listed(lost)}." if lost else ""
         yield _at_run(describe(hindrance, benchmark), evidence, run, total_cost(failures))
 
@@ -84,13 +85,13 @@ def _about_null_verdicts(benchmark: Benchmark) -> Iterator[Fix]:
     if blocked := [(run, verdict) for run, verdict in verdicts if verdict.state == "blocked"]:
         count, where = len({(r.case, v.text) for r, v in blocked}), named_cases(r.case for r, _ in blocked)
         text = f"Make {counted(count, 'assertion')} of {where} measurable. {cures(benchmark.runs)}"
-        yield _at_run(text, f"{quoted(blocked[0][1].text)} is left out of both arms.", blocked[0][0])
+        yield _at_run(text, f"Left out of both arms: {named(blocked[0][1].text)}.", blocked[0][0])
     by_reason: dict[str, list[tuple[RunResult, str]]] = {}
     for run, verdict in verdicts:
         if verdict.state == "ungraded":
             by_reason.setdefault(verdict.evidence, []).append((run, verdict.text))
     for reason, found in sorted(by_reason.items(), key=lambda item: -len(item[1]))[:_MOST_OF_A_KIND]:
-        texts = listed([quoted(text, 60) for text in dict.fromkeys(text for _, text in found)], most=1)
+        texts = listed([named(text, 60) for text in dict.fromkeys(text for _, text in found)], most=1)
         where = named_cases(run.case for run, _ in found)
         evidence = f"Counted neither way: {counted(len(found), 'verdict')} of {where}."
         yield _at_run(f"Get a verdict for {texts}. {sentence(reason)}", evidence, found[0][0])

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
+from skilleval.analysis.assertion_names import named
 from skilleval.analysis.benchmark import AssertionResult, Benchmark, Pattern
 from skilleval.analysis.conclusions import against, models_where
-from skilleval.analysis.numbers import counted, listed, named_cases, quoted
+from skilleval.analysis.numbers import counted, listed, named_cases
 from skilleval.analysis.patterns import classify, summed_tally
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.score import FREE_RATIO
@@ -17,7 +18,7 @@ _Group = tuple[str, list[AssertionResult]]
 
 def strengths(benchmark: Benchmark) -> Iterator[str]:
     for text, group in _won(benchmark):
-        yield f"{quoted(text)} passes in {_tallies(group)}."
+        yield f"It does better at {named(text)}, which passes in {_tallies(group)}."
     if len(models_where(benchmark, "helps")) == len(benchmark.models) > 1:
         yield f"It helps on each of the {len(benchmark.models)} models."
     yield from (
@@ -37,7 +38,7 @@ def weaknesses(benchmark: Benchmark, preflight: Preflight) -> Iterator[str]:
         against(arm, found) for arm, found in benchmark.contrasts.items() if found.evidence == "hurts"
     )
     for text, group in _by_text(benchmark, "skill-harmed"):
-        yield f"{quoted(text)} passes in only {_tallies(group)}."
+        yield f"It does worse at {named(text)}, which passes in {_tallies(group)}."
     if never := [each for each in benchmark.assertions if each.pattern == "always-fail" and each.in_delta]:
         where = named_cases(each.case for each in never)
         yield f"{counted(len(never), 'assertion')} passed in neither arm ({where})."

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 
-from skilleval.analysis.benchmark import Benchmark, Cause, Fix
+from skilleval.analysis.assertion_names import named
+from skilleval.analysis.benchmark import Benchmark, Cause, Fix, summed_change
 from skilleval.analysis.failures import FailedVerdict, total_cost
 from skilleval.analysis.numbers import named_cases, quoted, sentence
 from skilleval.analysis.patterns import classify, summed_tally
@@ -28,12 +29,15 @@ def advise_on(text: str, failures: Sequence[FailedVerdict], benchmark: Benchmark
     counts = Counter(each.run.case for each in failures)
     shown = max(failures, key=lambda each: (counts[each.run.case], each.cost))
     # A typed check's label starts with its kind, which says nothing of the skill.
-    subject = text.replace(shown.verdict.kind, "", 1)
-    evidence, line = _evidence(shown, clues), clues.lines.nearest(subject)
+    subject = named(text, _LONGEST_EVIDENCE).removeprefix("the check ").replace(shown.verdict.kind, "", 1)
+    evidence = _evidence(shown, clues)
+    line = clues.lines.nearest(subject) or _line_behind_the_output(shown, benchmark, clues)
     cause: Cause = "skill"
     if advice := _since_the_edit(text, benchmark):
         line, removed = clues.lines.edited_near(subject) or (line, "")
-        evidence += f" The edit took out {quoted(removed, _LONGEST_EVIDENCE)}." * bool(removed)
+        evidence += f" At line {line}, the edit took out: {quoted(removed, _LONGEST_EVIDENCE)}" * bool(
+            removed
+        )
     elif _has_ever_passed(text, benchmark, clues):
         advice = _for_the_skill(text, list(counts), benchmark)
     else:
@@ -50,13 +54,24 @@ def advise_on(text: str, failures: Sequence[FailedVerdict], benchmark: Benchmark
     )
 
 
+def _line_behind_the_output(failure: FailedVerdict, benchmark: Benchmark, clues: Clues) -> int | None:
+    """A wrong instruction has the words of the wrong output, which a run that passed does not have."""
+    same_case = (run for run in benchmark.runs if run.case == failure.run.case)
+    text = failure.verdict.text
+    passing = (run for run in same_case if any(each.passed for each in run.expectations if each.text == text))
+    if not (passed := next(passing, None)):
+        return None
+    wrong = failure.verdict.quote or clues.answer_of(failure.run)
+    return clues.lines.nearest(wrong, but_not=clues.answer_of(passed))
+
+
 def _evidence(failure: FailedVerdict, clues: Clues) -> str:
     verdict = failure.verdict
-    said, source = verdict.quote, "The run has"
+    said, source = verdict.quote, "The run has:"
     if not said:
-        said, source = clues.answer_of(failure.run), "The answer was"
+        said, source = clues.answer_of(failure.run), "The answer was:"
     reason = sentence(quoted(verdict.evidence, _LONGEST_EVIDENCE)[1:-1]) if verdict.evidence else ""
-    return f"{reason} {source} {quoted(said, _LONGEST_EVIDENCE)}.".strip() if said.strip() else reason
+    return f"{reason} {source} {quoted(said, _LONGEST_EVIDENCE)}".strip() if said.strip() else reason
 
 
 def _since_the_edit(text: str, benchmark: Benchmark) -> str | None:
@@ -66,12 +81,9 @@ def _since_the_edit(text: str, benchmark: Benchmark) -> str | None:
     fell = [each for each in fell if classify(each.after, each.before) == "skill-harmed"]
     if not (change and fell):
         return None
-    before, after = (
-        " of ".join(map(str, map(sum, zip(*tallies, strict=True))))
-        for tallies in ([each.before for each in fell], [each.after for each in fell])
-    )
+    before, after = (f"{passed} of {graded}" for passed, graded in summed_change(fell))
     return (
-        f"Look at what changed since iteration {change.iteration}: {quoted(text)} passed in {before} runs of "
+        f"Look at what changed since iteration {change.iteration}: {named(text)} passed in {before} runs of "
         f"{named_cases(each.case for each in fell)} then, and passes in {after} now."
     )
 
@@ -82,7 +94,7 @@ def _has_ever_passed(text: str, benchmark: Benchmark, clues: Clues) -> bool:
 
 
 def _never_passed(text: str, cases: Sequence[str], line: int | None) -> str:
-    start = f"No run has passed {quoted(text)} ({named_cases(cases)}), with the skill or without."
+    start = f"No run has passed {named(text)} ({named_cases(cases)}), with the skill or without."
     if line:
         return f"{start} Check that it and the skill ask for the same thing, and mend the one that is wrong."
     return f"{start} If a right answer would pass it, add the rule to the skill; if not, mend the assertion."
@@ -95,14 +107,14 @@ def _for_the_skill(text: str, cases: Sequence[str], benchmark: Benchmark) -> str
     rate = f"passes in {passed} of {graded} runs of {named_cases(cases)}"
     if classify((passed, graded), baseline) == "skill-harmed":
         return (
-            f"Find the instruction that works against {quoted(text)}: it {rate} with the skill, and in "
+            f"Find the instruction that works against {named(text)}: it {rate} with the skill, and in "
             f"{baseline[0]} of {baseline[1]} without."
         )
     if graded - passed == 1 < graded:
-        return f"One run failed {quoted(text)}, which could be chance: it {rate}."
+        return f"One run failed {named(text)}, which could be chance: it {rate}."
     if passed:
-        return f"Give a firmer instruction for {quoted(text)}, which {rate}."
+        return f"Give a firmer instruction for {named(text)}, which {rate}."
     if elsewhere := [each.case for each in results if each.tallies[WITH_SKILL][0]]:
         others = named_cases(elsewhere)
-        return f"Make the skill cover {quoted(text)} more widely: it {rate}, yet does pass in {others}."
-    return f"Teach the skill to meet {quoted(text)}, which {rate}, though other runs have passed it."
+        return f"Make the skill cover {named(text)} more widely: it {rate}, yet does pass in {others}."
+    return f"Teach the skill to meet {named(text)}, which {rate}, though other runs have passed it."

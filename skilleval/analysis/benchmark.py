@@ -1,5 +1,6 @@
 """`benchmark.json`: every number that cards and pages show."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -162,6 +163,12 @@ class ChangedAssertion(Struct, frozen=True):
     """Passed and graded, with the skill."""
     after: tuple[int, int]
     could_be_chance: bool
+
+
+def summed_change(changes: Sequence[ChangedAssertion]) -> list[tuple[int, int]]:
+    """Passed and graded, before and after."""
+    sides = [each.before for each in changes], [each.after for each in changes]
+    return [(sum(passed for passed, _ in side), sum(graded for _, graded in side)) for side in sides]
 
 
 class OwnRuleResult(Struct, frozen=True):

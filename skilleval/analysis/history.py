@@ -24,7 +24,8 @@ def change_since(previous: Benchmark, current: Benchmark) -> Change:
             f"Since iteration {number} the score went from {previous.score:.1f} to {current.score:.1f} and "
             f"the delta from {signed(previous.delta)} to {signed(current.delta)}."
         )
-    parts = (moved, _counts(fixed, broken), _caution(previous, current) if score or delta else "")
+    is_certain = not all(each.could_be_chance for each in (*fixed, *broken))
+    parts = (moved, _counts(fixed, broken), _caution(previous, current, is_certain) if score or delta else "")
     return Change(number, score, delta, " ".join(filter(None, parts)), fixed, broken)
 
 
@@ -38,11 +39,11 @@ def _counts(fixed: Sequence[ChangedAssertion], broken: Sequence[ChangedAssertion
     )
 
 
-def _caution(previous: Benchmark, current: Benchmark) -> str:
+def _caution(previous: Benchmark, current: Benchmark, is_certain: bool) -> str:
     if _measured_on(previous) != _measured_on(current):
         return "The cases, assertions or models changed too, so the two are not alike."
     then, now = previous.interval or (-1, 1), current.interval or (-1, 1)
-    if then[0] <= now[1] and now[0] <= then[1]:
+    if then[0] <= now[1] and now[0] <= then[1] and not is_certain:
         return "The intervals overlap; against=GIT_REF tests two versions directly."
     return ""
 

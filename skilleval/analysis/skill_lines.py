@@ -1,6 +1,7 @@
 """Which line of SKILL.md a piece of advice points at. It goes by shared words, so it is only a pointer."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from functools import cached_property
@@ -25,9 +26,9 @@ class SkillLines:
         header = enumerate(self._lines[: self._header_lines], 1)
         return next((number for number, line in header if line.startswith("description")), None)
 
-    def nearest(self, text: str) -> int | None:
+    def nearest(self, text: str, but_not: str = "") -> int | None:
         """The line of the body that has most of these words."""
-        return _best(_words(text), self._body_words)
+        return _best(_words(text) - _words(but_not), self._body_words)
 
     def edited_near(self, text: str) -> tuple[int, str] | None:
         """Where the last edit touched these words, or its only place; and what it took out there."""
@@ -64,10 +65,8 @@ def _words(text: str) -> set[str]:
 
 def _best(wanted: set[str], lines: Mapping[int, set[str]]) -> int | None:
     """A short word, or one that many lines have, says little about any of them."""
-    worth = {
-        word: (0.25 if len(word) == 3 else 1) / max(sum(word in line for line in lines.values()), 1)
-        for word in wanted
-    }
+    counts = Counter(word for line in lines.values() for word in line & wanted)
+    worth = {word: (0.25 if len(word) == 3 else 1) / max(counts[word], 1) for word in sorted(wanted)}
     shared = {number: sum(worth[word] for word in sorted(wanted & line)) for number, line in lines.items()}
     best = max(shared, key=shared.__getitem__, default=None)
     return best if best and shared[best] >= max(_LEAST_SHARED * sum(worth.values()), 0.5) else None

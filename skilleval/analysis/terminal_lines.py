@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from skilleval.analysis.benchmark import Benchmark, ChangedAssertion
-from skilleval.analysis.numbers import quoted
+from skilleval.analysis.assertion_names import named
+from skilleval.analysis.benchmark import Benchmark, ChangedAssertion, summed_change
+from skilleval.analysis.numbers import named_cases
 
 _MOST_CHANGES = 5
 
@@ -23,9 +24,13 @@ def terminal_lines(benchmark: Benchmark) -> list[str]:
 
 
 def _changes(word: str, changes: Sequence[ChangedAssertion]) -> Iterator[str]:
-    for each in changes[:_MOST_CHANGES]:
-        (was, of_then), (now, of_now) = each.before, each.after
-        chance = " (could be chance)" * each.could_be_chance
-        yield f"{word}: {quoted(each.text)}, case {each.case}: {was}/{of_then} to {now}/{of_now}{chance}"
-    if len(changes) > _MOST_CHANGES:
-        yield f"{word}: {len(changes) - _MOST_CHANGES} more, on the card"
+    """A line for each assertion, over the cases in which it changed."""
+    groups: dict[tuple[str, bool], list[ChangedAssertion]] = {}
+    for each in changes:
+        groups.setdefault((each.text, each.could_be_chance), []).append(each)
+    for (text, could_be_chance), group in list(groups.items())[:_MOST_CHANGES]:
+        (was, of_then), (now, of_now) = summed_change(group)
+        where, chance = named_cases(each.case for each in group), " (could be chance)" * could_be_chance
+        yield f"{word}: {named(text)}, {where}: {was}/{of_then} to {now}/{of_now}{chance}"
+    if len(groups) > _MOST_CHANGES:
+        yield f"{word}: {len(groups) - _MOST_CHANGES} more, on the card"

@@ -65,7 +65,8 @@ def versus(first: Contender, rival: Contender, models: Sequence[ModelSettings], 
     weights = {model.name: model.weight for model in models}
     overall = _lead([run for run in runs if run.case not in twice], weights)
     suites = {slug: _lead(suite, weights) for slug, suite in by_suite.items() if suite}
-    places = {"Over all cases": overall} | {f"On {slug}'s cases": lead for slug, lead in suites.items()}
+    places = {"Over all cases": overall} if len(suites) > 1 else {}
+    places |= {f"On the cases of {slug}": lead for slug, lead in suites.items()}
     lines = [_in_words(place, lead, first.slug, rival.slug) for place, lead in places.items()]
     return Versus(
         **{name: getattr(overall, name) for name in Lead.__struct_fields__},

@@ -34,7 +34,7 @@ def test_a_helpful_skill():
     )
     assert benchmark.wider_interval[0] < benchmark.interval[0]
     assert benchmark.cases[0].prompt == "Say hello."
-    assert benchmark.strengths[0].startswith('"check 1" passes in 12 of 12 runs with the skill and 4 of 12')
+    assert benchmark.strengths[0].startswith('It does better at "check 1", which passes in 12 of 12 runs')
     assert (benchmark.run_summary.with_skill.runs, benchmark.run_summary.with_skill.cost_usd) == (12, 0.12)
     assert msgspec.json.decode(msgspec.json.encode(benchmark), type=Benchmark) == benchmark
 
@@ -208,7 +208,7 @@ def test_a_suite_that_finds_0_10_prices_the_smaller_change_that_it_saw():
 
 def test_a_strength_holds_over_every_case_that_has_the_assertion():
     benchmark = benchmark_of(paired(["11 11 11"] * 5, ["01 00 00"] + ["01 01 01"] * 4))
-    assert [each.split(" passes in ")[0] for each in benchmark.strengths] == ['"check 1"']
+    assert [each.split('"')[1] for each in benchmark.strengths] == ["check 1"]
 
 
 def test_notes_on_how_the_runs_came_about():

@@ -27,15 +27,27 @@ def test_the_terminal_and_the_card_say_what_an_edit_broke_and_where(project):
     project.build()
     add_alpha(project, "Be kind.\nEnd with a fruit.\nBe brief.")
     output, card = project.doit().output, project.text(CARD)
-    assert re.search(r"alpha: broken: .*BANANA.*, case case-1: 3/3 to 0/3\n", output), output
+    assert 'broken: the check contains "BANANA", cases case-1, case-2 and case-3: 9/9 to 0/9\n' in output
     assert "(case case-3): 3/3 to 0/3\n" in card
     advice = card.partition("## What to fix first")[2].partition("\n## ")[0]
     assert "1. **The skill, up to +0.50.** Look at what changed since iteration 1" in advice
-    assert f'The answer was "Answer to: Question 1 about alpha?". The edit took out "{RULE}".' in advice
+    assert f'was: "Answer to: Question 1 about alpha?" At line 6, the edit took out: "{RULE}"' in advice
     assert "SKILL.md line 6: End with a fruit." in advice
     links = [unquote(link).partition("#") for link in re.findall(r"\]\((.*?)\)", advice)]
     assert [(project.root / "skill-cards" / path).exists() for path, *_ in links] == [True, True]
     assert f'id="{links[0][2]}"' in project.text("leaderboard/skills/alpha.html")
+
+
+def test_a_wrong_instruction_is_found_by_what_it_made_the_run_say(project, server):
+    cases = [
+        case | {"assertions": [{"type": "regex", "pattern": r"\b\d+ euros"}]} for case in make_cases("a")
+    ]
+    project.add_skill("alpha", "# Totals\nBe kind.\nShow amounts in dollars.", cases=cases)
+    server.script = lambda request: f"Total: 12 {'dollars' if 'dollars' in request.text else 'euros'}"
+    project.build()
+    advice = project.text(CARD).partition("## What to fix first")[2].partition("\n## ")[0]
+    assert "SKILL.md line 7: Show amounts in dollars." in advice
+    assert 'works against the check for text of the expected form, around "euros"' in advice
 
 
 def test_part_of_a_suite_gets_no_verdict_on_the_card(project):
@@ -76,7 +88,11 @@ def test_versus_runs_both_skills_on_both_suites_and_pays_only_for_what_is_new(pr
     project.build()
     assert len(project.build("versus:beta", "rival=alpha")) == (4 + 2) * 3
     found = project.json("workspaces/beta/versus-alpha.json")
-    assert (found["cases"], found["delta"], found["evidence"]) == (7, pytest.approx(-6 / 7, abs=1e-5), "hurts")
+    assert (found["cases"], found["delta"], found["evidence"]) == (
+        7,
+        pytest.approx(-6 / 7, abs=1e-5),
+        "hurts",
+    )
     assert {slug: suite["delta"] for slug, suite in found["suites"].items()} == {"beta": -1, "alpha": -0.5}
     assert project.build("versus:alpha", "rival=beta") == []
     assert project.json("workspaces/alpha/versus-beta.json")["evidence"] == "helps"
@@ -87,6 +103,8 @@ def test_versus_needs_a_rival_and_concludes_nothing_from_missing_runs(project, s
     for variables, words in (((), "rival="), (("rival=betta",), 'did you mean "beta"')):
         finished = project.doit("versus:alpha", *variables)
         assert (finished.code, words in finished.output, server.take()) == (2, True, []), finished.output
-    server.script = lambda request: error(400) if "Question 2 about beta" in request.text else obedient(request)
+    server.script = lambda request: (
+        error(400) if "Question 2 about beta" in request.text else obedient(request)
+    )
     assert project.doit("versus:alpha", "rival=beta").code == 3
     assert project.json("workspaces/alpha/versus-beta.json")["delta"] is None
