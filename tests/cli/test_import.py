@@ -95,3 +95,58 @@ def test_verdicts_and_figures_written_as_text_are_read(iteration, capsys, tmp_pa
     [run] = [run for run in benchmark["runs"] if run["arm"] == "with_skill"]
     assert [each["passed"] for each in run["expectations"]] == [True, True, False, None, True]
     assert (run["seconds"], run["total_tokens"]) == (2.5, None)
+
+
+def write_job(job, rewards, tasks="tasks", **fields):
+    """`rewards` has a list for each task. A text in place of a reward is the trial's exception."""
+    write(job / "result.json", {"n_total_trials": 1})
+    for task, earned in rewards.items():
+        for number, reward in enumerate(earned):
+            failed = isinstance(reward, str)
+            trial = {
+                "task_name": task,
+                "config": {"task": {"path": f"{tasks}/{task}"}},
+                "agent_info": {"name": "codex", "version": "1", "model_info": {"name": "m"}},
+                "agent_result": {"n_input_tokens": 100, "n_output_tokens": 10},
+                "agent_execution": {"started_at": "2026-01-01T00:00:00", "finished_at": "2026-01-01T00:01:00"},
+                "verifier_result": {"rewards": {"reward": 0 if failed else reward}},
+                "exception_info": {"exception_type": reward} if failed else None,
+            }
+            write(job / f"{task}__{job.name}{number}/result.json", trial | fields)
+
+
+WITH = {"a": [1, 1], "b": [0.5, "AgentTimeoutError"], "c": [1, "ApiRateLimitError"]}
+WITHOUT = {"a": [0, 1], "b": [0.5, 0.5], "c": [0, 0]}
+
+
+def test_two_harbor_jobs_give_a_gain_over_tasks(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_job(tmp_path / "one", WITH)
+    write_job(tmp_path / "two", WITHOUT)
+    main(["import", "one", "--baseline", "two"])
+    said = capsys.readouterr().out
+    # Running out of time is a result, and a rate limit is none.
+    assert "b: 0.25 with the skills, 0.50 without" in said and "c: 1.00 with the skills" in said
+    benchmark = json.loads((tmp_path / "imported/one/benchmark.json").read_text(encoding="utf-8"))
+    assert benchmark["delta"] == pytest.approx((0.5 - 0.25 + 1) / 3, abs=1e-3)
+    assert benchmark["errors"] == 1 and list(benchmark["models"]) == ["codex/m"]
+    assert "Overall gain: +0.42" in said and means(benchmark, "time_seconds") == [60, 60]
+
+
+@pytest.mark.parametrize("told_by", ["the tasks' folder", "the job's name", "the agent's skills"])
+def test_a_harbor_trial_tells_its_arm(told_by, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    given = {"config": {"agent": {"skills": ["x"]}}} if told_by == "the agent's skills" else {}
+    write_job(tmp_path / "jobs/first", {"a": [1], "b": [1]}, **given)
+    name = "without-skills" if told_by == "the job's name" else "second"
+    write_job(tmp_path / "jobs" / name, {"a": [0], "b": [1]}, "tasks-no-skills" if told_by == "the tasks' folder" else "tasks")
+    assert means(imported("jobs", capsys)) == [1, 0.5]
+
+
+def test_one_harbor_job_gives_rewards_and_no_gain(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    write_job(tmp_path / "job", WITHOUT)
+    assert main(["import", "job"]) == 3
+    said = capsys.readouterr()
+    assert "a: 0.50 with the skills, - without" in said.out and "Overall gain" not in said.out
+    assert "--baseline" in said.err
