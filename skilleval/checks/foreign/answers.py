@@ -33,6 +33,9 @@ class AnswerJson(Check, frozen=True):
                 break
         return verdict
 
+    def is_about_form(self) -> bool:
+        return not self.anywhere
+
     def _of_value(self, value: Any) -> Verdict:
         if self.equal_to is not None:
             is_equal = _canonical(value) == _canonical(self.equal_to)

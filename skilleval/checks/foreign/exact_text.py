@@ -8,7 +8,7 @@ from itertools import islice, product
 from skilleval.checks.base import Check
 from skilleval.checks.finished_run import FinishedRun
 from skilleval.checks.foreign.agent_calls import as_claude_logs_them
-from skilleval.checks.outputs import _matches as fits_glob
+from skilleval.checks.outputs import fits_glob
 from skilleval.checks.outputs import require_tools
 from skilleval.checks.patterns import search
 from skilleval.checks.verdict import Decided, Verdict, listed
@@ -54,6 +54,9 @@ class ExactWords(_OfText, frozen=True, kw_only=True):
         if self.mode in ("equal", "start"):
             return Verdict(False, f"The answer is {listed(texts[:1])}.")
         return Verdict(False, f"Not found: {listed(value for value in self.values if value not in found)}.")
+
+    def is_about_form(self) -> bool:
+        return self.mode in ("equal", "start")
 
     def _holds(self, text: str, value: str) -> bool:
         if self.ignore_case:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shlex
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from skilleval.checks.verdict import Verdict, listed
 
 _OUTPUT_SHOWN = 400
 _SKILLGRADE_SECONDS = 120
+_NO_INTERPRETER = re.compile(r"\b(node|npx|python3?|jq): command not found")
 
 
 class PrintedScore(Check, frozen=True):
@@ -28,6 +30,8 @@ class PrintedScore(Check, frozen=True):
         command = f'printed=$(bash -c {shlex.quote(self.script)}); printf %s "$printed"; [ -n "$printed" ]'
         result = run.run_program(Program(command, variables=self.variables, seconds=_SKILLGRADE_SECONDS))
         text = result.stdout[max(result.stdout.find("{"), 0) : result.stdout.rfind("}") + 1]
+        if not text and (lacking := _NO_INTERPRETER.search(result.stderr)):
+            return Verdict(None, f'Not measurable: the sandbox has no "{lacking[1]}".', "blocked")
         if result.timed_out or not (printed := json_object(text)):
             return Verdict(False, f"The grader printed no score. {last_words(result)}", score=0)
         score = as_share(printed.get("score"))

@@ -2,7 +2,7 @@ import pytest
 
 from skilleval.project.errors import UserError
 from skilleval.project.paths import safe_name
-from skilleval.skills.registry import list_skills
+from skilleval.suites.formats.listing import list_skills
 from tests.preflight.helpers import write_skill
 from tests.skills.sources.helpers import register
 
