@@ -45,7 +45,17 @@ console.log(JSON.stringify(verdicts));
 
 def promptfoo(modules: Path, node: str, suite: Path, variables: dict) -> dict:
     results = Path(variables["HOME"], "results.json")
-    command = [node, modules / ".bin/promptfoo", "eval", "-c", suite, "-o", results, "--no-table", "--no-write"]
+    command = [
+        node,
+        modules / ".bin/promptfoo",
+        "eval",
+        "-c",
+        suite,
+        "-o",
+        results,
+        "--no-table",
+        "--no-write",
+    ]
     subprocess.run(command, env=variables, stdout=subprocess.DEVNULL, check=False)
     rows = json.loads(results.read_text(encoding="utf-8"))["results"]["results"]
     return {row["testCase"]["description"]: [row["success"], row["score"]] for row in rows}
@@ -73,7 +83,9 @@ def main(modules: str, node: str) -> int:
         same = len(theirs) - len(different)
         print(f"{tool}: {checks} checks, {same} of {len(theirs)} verdicts the same ({passes} are passes)")
         differences += len(different)
-    RECORDED.write_text(json.dumps(recorded, separators=(",", ":")).replace('],"', '],\n"') + "\n", encoding="utf-8")
+    RECORDED.write_text(
+        json.dumps(recorded, separators=(",", ":")).replace('],"', '],\n"') + "\n", encoding="utf-8"
+    )
     return 1 if differences else 0
 
 

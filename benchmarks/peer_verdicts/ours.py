@@ -32,16 +32,22 @@ def our_verdicts(folder: Path, wanted=lambda case: True) -> dict[str, list]:
         if case.format == "promptfoo":
             verdicts[case.id] = _verdict(case, RunRecord(case.prompt))
         else:
-            verdicts |= {f"{case.id} on output {n}": _verdict(case, _record(*each)) for n, each in enumerate(OUTPUTS)}
+            verdicts |= {
+                f"{case.id} on output {n}": _verdict(case, _record(*each)) for n, each in enumerate(OUTPUTS)
+            }
     return verdicts
 
 
 def _record(answer, files, calls) -> RunRecord:
     messages = []
     for number, (tool, arguments) in enumerate(calls):
-        messages.append(Message("assistant", "", tool_calls=(ToolCall(str(number), tool, json.dumps(arguments)),)))
+        messages.append(
+            Message("assistant", "", tool_calls=(ToolCall(str(number), tool, json.dumps(arguments)),))
+        )
         messages.append(Message("tool", "", tool_call_id=str(number)))
-    return RunRecord(answer, tuple(messages), files=tuple(File(path, text.encode()) for path, text in files.items()))
+    return RunRecord(
+        answer, tuple(messages), files=tuple(File(path, text.encode()) for path, text in files.items())
+    )
 
 
 def _verdict(case, record: RunRecord) -> list:
@@ -49,6 +55,13 @@ def _verdict(case, record: RunRecord) -> list:
     graded = [(each.weight, grade_typed(each, attempt)) for each in case.assertions]
     if any(verdict.passed is None for _, verdict in graded):
         return [None, None]
-    points = sum(weight * (verdict.passed if verdict.score is None else verdict.score) for weight, verdict in graded)
+    points = sum(
+        weight * (verdict.passed if verdict.score is None else verdict.score) for weight, verdict in graded
+    )
     score, threshold = round(points / sum(weight for weight, _ in graded), 4), case.pass_rule.threshold
-    return [all(verdict.passed for weight, verdict in graded if weight) if threshold is None else score >= threshold, score]
+    return [
+        all(verdict.passed for weight, verdict in graded if weight)
+        if threshold is None
+        else score >= threshold,
+        score,
+    ]

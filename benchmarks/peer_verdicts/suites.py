@@ -19,12 +19,26 @@ FILES = [
 CALLS = [
     [],
     [("bash", {"command": "git status"}), ("bash", {"command": "git commit -m x"})],
-    [("bash", {"command": "git commit -m x"}), ("view", {"path": "a.md"}), ("bash", {"command": "git status"})],
+    [
+        ("bash", {"command": "git commit -m x"}),
+        ("view", {"path": "a.md"}),
+        ("bash", {"command": "git status"}),
+    ],
 ]
 OUTPUTS = [(answer, FILES[n % len(FILES)], CALLS[n % len(CALLS)]) for n, answer in enumerate(ANSWERS)]
 
 _SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"type": "number"}}}
-_PATTERNS = [r"^Hello", r"\d{2}", r"^Done", r"items$", r"\bcaf\b", r"^\w+ \w+ \w+", r"(?<n>l)\k<n>", r"failed.ok", r"[^]+ok$"]
+_PATTERNS = [
+    r"^Hello",
+    r"\d{2}",
+    r"^Done",
+    r"items$",
+    r"\bcaf\b",
+    r"^\w+ \w+ \w+",
+    r"(?<n>l)\k<n>",
+    r"failed.ok",
+    r"[^]+ok$",
+]
 _PLAIN = [
     *[("contains", value) for value in ("World", "world", 42, "It's", "a.b (x+y)")],
     *[("icontains", value) for value in ("WORLD", "école", "STRASSE")],
@@ -41,7 +55,10 @@ _CODE = [
     ("javascript", "output.includes('World')"),
     ("javascript", "JSON.parse(output).id === 7"),
     ("javascript", "const n = output.length; n > 15"),
-    ("javascript", "const n = output.split(' ').length;\nreturn {pass: n > 2, score: Math.min(n / 4, 1), reason: 'words'};"),
+    (
+        "javascript",
+        "const n = output.split(' ').length;\nreturn {pass: n > 2, score: Math.min(n / 4, 1), reason: 'words'};",
+    ),
     ("javascript", "output === context.vars.answer && output.length < 20"),
     ("python", "'world' in output.lower()"),
     ("python", "json.loads(output)['id'] == 7"),
@@ -53,13 +70,23 @@ _SEVERAL = [
     {"type": "not-regex", "value": "\\d", "weight": 0},
 ]
 PROMPTFOO_TESTS = [
-    *({"assert": [{"type": no + kind, **({} if value is None else {"value": value})}]} for kind, value in _PLAIN for no in ("", "not-")),
+    *(
+        {"assert": [{"type": no + kind, **({} if value is None else {"value": value})}]}
+        for kind, value in _PLAIN
+        for no in ("", "not-")
+    ),
     *({"assert": [{"type": kind, "value": code}]} for kind, code in _CODE),
     *({"assert": [{"type": f"not-{kind}", "value": code}]} for kind, code in _CODE[:2]),
     {"assert": [{"type": "javascript", "value": "Math.min(output.length / 20, 1)", "threshold": 0.9}]},
     {"assert": _SEVERAL},
     {"assert": _SEVERAL, "threshold": 0.7},
-    {"assert": [{"type": "assert-set", "weight": 2, "assert": _SEVERAL[:2]}, {"type": "contains", "value": "."}], "threshold": 0.5},
+    {
+        "assert": [
+            {"type": "assert-set", "weight": 2, "assert": _SEVERAL[:2]},
+            {"type": "contains", "value": "."},
+        ],
+        "threshold": 0.5,
+    },
 ]
 PROMPTFOO_SUITE = {
     "prompts": ["{{answer}}"],
@@ -75,10 +102,22 @@ _GIT = [{"name": "^bash$", "command": command} for command in ("git status", "gi
 _VALLY_TEXT = [
     *[("output-{}contains", {"substring": text}) for text in ("WORLD", "école", "It's")],
     ("output-{}contains", {"substring": "world", "case_sensitive": True}),
-    *[("output-{}matches", {"pattern": each}) for each in (*_PATTERNS[:6], "(?i)^hello", "(?m)^Done", "(?s)failed.ok")],
-    *[("file-{}exists", {"path": path}) for path in ("out/report.md", "*.md", "**/*.txt", "out/**/*.{json,csv}", "out")],
-    *[("file-{}contains", {"path": path, "value": text}) for path, text in (("**/report.md", "Total"), ("**/*.txt", "TODO"))],
-    *[("file-{}matches", {"path": "**/*.md", "pattern": each}) for each in (r"Total: \d+$", r"(?im)^total: \w+$")],
+    *[
+        ("output-{}matches", {"pattern": each})
+        for each in (*_PATTERNS[:6], "(?i)^hello", "(?m)^Done", "(?s)failed.ok")
+    ],
+    *[
+        ("file-{}exists", {"path": path})
+        for path in ("out/report.md", "*.md", "**/*.txt", "out/**/*.{json,csv}", "out")
+    ],
+    *[
+        ("file-{}contains", {"path": path, "value": text})
+        for path, text in (("**/report.md", "Total"), ("**/*.txt", "TODO"))
+    ],
+    *[
+        ("file-{}matches", {"path": "**/*.md", "pattern": each})
+        for each in (r"Total: \d+$", r"(?im)^total: \w+$")
+    ],
 ]
 _VALLY_GRADERS = [
     *({"type": kind.format(no), "config": config} for kind, config in _VALLY_TEXT for no in ("", "not-")),
@@ -87,15 +126,27 @@ _VALLY_GRADERS = [
     {"type": "tool-calls", "config": {"required": ["view"]}},
     {"type": "tool-calls", "config": {"required": [{"name": "bash", "pattern": "git", "min_count": 2}]}},
     {"type": "tool-call-count", "config": {"max": 2}},
-    {"type": "run-command", "config": {"command": "cat out/report.md", "stdout_contains": "Report", "stdout_not_matches": "(?i)none"}},
+    {
+        "type": "run-command",
+        "config": {
+            "command": "cat out/report.md",
+            "stdout_contains": "Report",
+            "stdout_not_matches": "(?i)none",
+        },
+    },
     {"type": "run-command", "config": {"command": "test -f notes.txt", "expected_exit_code": 1}},
     {"type": "program", "config": {"program": "grep", "args": ["-rq", "TODO", "."]}},
 ]
 VALLY_SUITE = {
     "name": "verdicts",
-    "scoring": {"threshold": 0.6, "weights": {grader["type"]: 1 for grader in _VALLY_GRADERS} | {"output-contains": 3}},
+    "scoring": {
+        "threshold": 0.6,
+        "weights": {grader["type"]: 1 for grader in _VALLY_GRADERS} | {"output-contains": 3},
+    },
     "stimuli": [
         {"name": f"check {number}", "prompt": "Go on.", "graders": graders}
-        for number, graders in enumerate([*([grader] for grader in _VALLY_GRADERS), _VALLY_GRADERS[:10], _VALLY_GRADERS[-12:]])
+        for number, graders in enumerate(
+            [*([grader] for grader in _VALLY_GRADERS), _VALLY_GRADERS[:10], _VALLY_GRADERS[-12:]]
+        )
     ],
 }

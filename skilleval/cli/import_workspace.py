@@ -29,9 +29,14 @@ _ONE_ARM = "these trials are of one arm; for a gain, give the job with the skill
 
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
-        "workspace", type=Path, metavar="WORKSPACE", help="a workspace, one of its iterations, or a Harbor job"
+        "workspace",
+        type=Path,
+        metavar="WORKSPACE",
+        help="a workspace, one of its iterations, or a Harbor job",
     )
-    parser.add_argument("--baseline", type=Path, metavar="JOB", help="the Harbor job that ran without the skills")
+    parser.add_argument(
+        "--baseline", type=Path, metavar="JOB", help="the Harbor job that ran without the skills"
+    )
     parser.add_argument("--out", type=Path, metavar="DIR", help="default: imported/<skill>")
     parser.add_argument("--json", action="store_true", help="print benchmark.json")
 
@@ -40,7 +45,11 @@ def run(arguments: Namespace) -> ExitCode:
     is_harbor = holds_trials(arguments.workspace)
     if arguments.baseline and not is_harbor:
         raise UserError(f"{arguments.workspace}: --baseline goes with a Harbor job, and no trial is here")
-    results = read_harbor_jobs(arguments.workspace, arguments.baseline) if is_harbor else read_foreign_results(arguments.workspace)
+    results = (
+        read_harbor_jobs(arguments.workspace, arguments.baseline)
+        if is_harbor
+        else read_foreign_results(arguments.workspace)
+    )
     benchmark = _benchmark_of(results)
     project = Project(arguments.out or Path("imported", benchmark.slug))
     if project.exists() or project.root.resolve() == results.folder.resolve():
@@ -69,7 +78,10 @@ def _by_task(benchmark: Benchmark) -> Iterator[str]:
     for run in benchmark.runs:
         rewards[run.case, run.arm] += [each.score or 0.0 for each in run.expectations]
     for task in sorted({run.case for run in benchmark.runs}):
-        means = [f"{fmean(found):.2f}" if (found := rewards[task, arm]) else "-" for arm in (WITH_SKILL, WITHOUT_SKILL)]
+        means = [
+            f"{fmean(found):.2f}" if (found := rewards[task, arm]) else "-"
+            for arm in (WITH_SKILL, WITHOUT_SKILL)
+        ]
         yield f"  {task}: {means[0]} with the skills, {means[1]} without"
     if benchmark.delta is not None and benchmark.wider_interval:
         yield f"Overall gain: {with_interval(benchmark.delta, benchmark.wider_interval)} over tasks"

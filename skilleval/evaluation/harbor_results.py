@@ -101,7 +101,10 @@ def read_harbor_jobs(folder: Path, baseline: Path | None) -> ForeignResults:
     else:
         some_were_given = any(trial.was_given_skills for _, trial, _ in found)
         top = folder.resolve().parent
-        found = [(path, trial, _arm(path.resolve().relative_to(top), trial, some_were_given)) for path, trial, _ in found]
+        found = [
+            (path, trial, _arm(path.resolve().relative_to(top), trial, some_were_given))
+            for path, trial, _ in found
+        ]
     by_agents = [each for each in found if (each[1].agent_info or _AgentInfo()).name not in _NOT_AGENTS]
     runs = tuple(_numbered([_run(trial, arm) for _, trial, arm in by_agents or found]))
     return ForeignResults(folder.resolve().name, folder, 1, runs, {run.case: "" for run in runs}, False)
@@ -129,20 +132,34 @@ def _arm(path: Path, trial: _Trial, some_were_given: bool) -> str:
 
 
 def _run(trial: _Trial, arm: str) -> RunResult:
-    agent, usage, fault = trial.agent_info or _AgentInfo(), trial.agent_result or _Usage(), trial.exception_info
+    agent, usage, fault = (
+        trial.agent_info or _AgentInfo(),
+        trial.agent_result or _Usage(),
+        trial.exception_info,
+    )
     model = f"{agent.name}/{agent.model_info.name}" if agent.model_info else agent.name
     blank = RunResult(trial.task_name, model, arm, 1, finished_at=trial.finished_at or "")
     rewards = (trial.verifier_result.rewards if trial.verifier_result else None) or {}
     reward = rewards.get("reward", next(iter(rewards.values())) if len(rewards) == 1 else None)
     if fault and (reward is None or fault.exception_type not in _AGENTS_OWN_FAULTS):
-        return replace(blank, error=Failure("unreadable", f"{fault.exception_type}: {fault.exception_message[:200]}"))
+        return replace(
+            blank, error=Failure("unreadable", f"{fault.exception_type}: {fault.exception_message[:200]}")
+        )
     if reward is None or not 0 <= reward <= 1:
         return replace(blank, error=Failure("unreadable", f"{trial.task_name} has no one reward from 0 to 1"))
     period = trial.agent_execution or _Period()
     start, end = period.started_at, period.finished_at
     return replace(
         blank,
-        expectations=(Expectation("The task's verifier gives its reward", reward == 1, f"Reward {reward:g}.", "verifier_reward", score=reward),),
+        expectations=(
+            Expectation(
+                "The task's verifier gives its reward",
+                reward == 1,
+                f"Reward {reward:g}.",
+                "verifier_reward",
+                score=reward,
+            ),
+        ),
         seconds=end.timestamp() - start.timestamp() if start and end else None,
         input_tokens=usage.n_input_tokens,
         output_tokens=usage.n_output_tokens,

@@ -108,7 +108,10 @@ def write_job(job, rewards, tasks="tasks", **fields):
                 "config": {"task": {"path": f"{tasks}/{task}"}},
                 "agent_info": {"name": "codex", "version": "1", "model_info": {"name": "m"}},
                 "agent_result": {"n_input_tokens": 100, "n_output_tokens": 10},
-                "agent_execution": {"started_at": "2026-01-01T00:00:00", "finished_at": "2026-01-01T00:01:00"},
+                "agent_execution": {
+                    "started_at": "2026-01-01T00:00:00",
+                    "finished_at": "2026-01-01T00:01:00",
+                },
                 "verifier_result": {"rewards": {"reward": 0 if failed else reward}},
                 "exception_info": {"exception_type": reward} if failed else None,
             }
@@ -139,7 +142,11 @@ def test_a_harbor_trial_tells_its_arm(told_by, tmp_path, monkeypatch, capsys):
     given = {"config": {"agent": {"skills": ["x"]}}} if told_by == "the agent's skills" else {}
     write_job(tmp_path / "jobs/first", {"a": [1], "b": [1]}, **given)
     name = "without-skills" if told_by == "the job's name" else "second"
-    write_job(tmp_path / "jobs" / name, {"a": [0], "b": [1]}, "tasks-no-skills" if told_by == "the tasks' folder" else "tasks")
+    write_job(
+        tmp_path / "jobs" / name,
+        {"a": [0], "b": [1]},
+        "tasks-no-skills" if told_by == "the tasks' folder" else "tasks",
+    )
     assert means(imported("jobs", capsys)) == [1, 0.5]
 
 

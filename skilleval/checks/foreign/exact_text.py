@@ -8,8 +8,7 @@ from itertools import islice, product
 from skilleval.checks.base import Check
 from skilleval.checks.finished_run import FinishedRun
 from skilleval.checks.foreign.agent_calls import as_claude_logs_them
-from skilleval.checks.outputs import fits_glob
-from skilleval.checks.outputs import require_tools
+from skilleval.checks.outputs import fits_glob, require_tools
 from skilleval.checks.patterns import search
 from skilleval.checks.verdict import Decided, Verdict, listed
 
