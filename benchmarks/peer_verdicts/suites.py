@@ -57,7 +57,7 @@ _CODE = [
     ("javascript", "const n = output.length; n > 15"),
     (
         "javascript",
-        "const n = output.split(' ').length;\nreturn {pass: n > 2, score: Math.min(n / 4, 1), reason: 'words'};",
+        "const n = output.split(' ').length;\nreturn {pass: n > 2, score: Math.min(n / 4, 1), reason: 'n'};",
     ),
     ("javascript", "output === context.vars.answer && output.length < 20"),
     ("python", "'world' in output.lower()"),

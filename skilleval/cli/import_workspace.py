@@ -74,7 +74,7 @@ def run(arguments: Namespace) -> ExitCode:
 
 
 def _by_task(benchmark: Benchmark) -> Iterator[str]:
-    rewards = defaultdict(list)
+    rewards: dict[tuple[str, str], list[float]] = defaultdict(list)
     for run in benchmark.runs:
         rewards[run.case, run.arm] += [each.score or 0.0 for each in run.expectations]
     for task in sorted({run.case for run in benchmark.runs}):

@@ -159,6 +159,12 @@ def _is_ignored(folder: str, ignores: _Ignores) -> bool:
     return False
 
 
+def name_parts(relative: str, top: Path) -> list[str]:
+    """The names that a folder's slug is made of, from its path from `top`."""
+    parts = [part for part in relative.replace(os.sep, "/").split("/") if part not in (".", "..")]
+    return parts or [(top / relative).resolve().name]
+
+
 def choose_slugs(paths: Sequence[Sequence[str]], in_use: Sequence[str] = ()) -> list[str]:
     """Each folder's name, with as many of its parents' as set it apart. A path is its folders' names."""
     depths = [1] * len(paths)

@@ -12,7 +12,14 @@ from skilleval.project.paths import Project, safe_name
 from skilleval.project.records import FORMAT
 from skilleval.project.setting_types import Name
 from skilleval.project.validation import validated
-from skilleval.skills.discovery import RESERVED_SLUGS, choose_slugs, find_skills, is_skill_file
+from skilleval.skills.discovery import (
+    RESERVED_SLUGS,
+    choose_slugs,
+    find_skills,
+    is_skill_file,
+    name_parts,
+    walk_tree,
+)
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.sources.placing import Placed, place_sources
 from skilleval.skills.sources.source import Source
@@ -72,6 +79,17 @@ def list_local_skills(project: Project) -> list[SkillEntry]:
     return [
         _entry(skill, _local(project, skill.path)) for skill in read_registry(project).skills if skill.path
     ]
+
+
+def local_folders(project: Project) -> dict[str, Path]:
+    """By slug, the single skills that need no fetching, found with no look at any suite."""
+    registry = read_registry(project) if project.registry_file.exists() else Registry(discover=(".",))
+    folders = {skill.slug: _local(project, skill.path).folder for skill in registry.skills if skill.path}
+    root, listed = project.root.resolve(), {folder.resolve() for folder in folders.values()}
+    trees = [walk_tree(Path(os.path.normpath(root / name)), root, known=listed) for name in registry.discover]
+    found = [Path(folder) for tree in trees for folder in (*tree.skills, *tree.links)]
+    slugs = choose_slugs([name_parts(os.path.relpath(folder, root), root) for folder in found], list(folders))
+    return dict(zip(slugs, found, strict=True)) | folders
 
 
 def place_registered(

@@ -12,7 +12,7 @@ from skilleval.project.errors import UserError
 from skilleval.project.files import digest_value
 from skilleval.project.paths import Project, safe_name
 from skilleval.project.terminal import warn
-from skilleval.skills.discovery import choose_slugs, is_skill_file
+from skilleval.skills.discovery import choose_slugs, is_skill_file, name_parts
 from skilleval.skills.entry import SkillEntry, SuiteShare
 from skilleval.skills.registry import Registered, Registry, place_registered, read_registry
 from skilleval.suites.formats.assigning import Handed, Leftover, describe_leftover
@@ -156,10 +156,7 @@ def _entries(
         return inside.replace(os.sep, "/")
 
     sources = [shown(owner.task or owner.folder) for owner in owners]
-    names = [
-        [part for part in source.split("/") if part not in (".", "..")] or [(top / source).resolve().name]
-        for source in sources
-    ]
+    names = [name_parts(source, top) for source in sources]
     slugs = _slugs(owners, names, taken)
     entries = [
         _with_suites(
