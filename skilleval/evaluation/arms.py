@@ -21,8 +21,8 @@ Moss grows well in shade. Lakes warm and cool more slowly than the land around t
 
 
 def placebo_for(skill: Skill) -> Skill:
-    """Neutral text that depends on the length of the skill's body and on nothing else of it."""
-    length = len(skill.body.strip().encode())
+    """Neutral text that depends on the length of the skill's body (a bundle's bodies) alone."""
+    length = sum(len(each.body.strip().encode()) for each in skill.skills)
     body = (_NEUTRAL_TEXT * (length // len(_NEUTRAL_TEXT) + 1))[:length]
     name, description = "background-notes", "General background notes. Use for any task."
     return Skill(name, description, body, header=f"---\nname: {name}\ndescription: {description}\n---\n")

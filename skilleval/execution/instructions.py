@@ -33,7 +33,7 @@ def with_arguments(staged: StagedSkill, prompt: str) -> str:
 
 
 def has_commands(body: str) -> bool:
-    return "!" in body and bool(_COMMAND.search(body))
+    return ("!`" in body or "```!" in body) and bool(_COMMAND.search(body))
 
 
 def instructions(staged: StagedSkill, prompt: str, run: Callable[[str], str] | None = None) -> str:

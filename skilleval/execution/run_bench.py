@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from skilleval.documents.contents import Unreadable
+from skilleval.documents.contents import Locked, Unreadable
 from skilleval.documents.reading import is_document, read_document
 from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS
 from skilleval.execution.records import Obstacle, RunSpec
@@ -43,6 +43,8 @@ def require_readable_inputs(files: Sequence[File]) -> None:
         try:
             if is_document(file.path):
                 read_document(file)
+        except Locked:
+            continue
         except Unreadable as error:
             cure = 'mend it, or put it in the case\'s "workspace" if it is meant to be so'
             raise JobError("rejected", f"the input {file.path} {error}; {cure}") from error

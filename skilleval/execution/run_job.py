@@ -20,7 +20,7 @@ from skilleval.models.chat import model_identity
 from skilleval.project.errors import UserError
 from skilleval.project.files import digest_value
 from skilleval.project.model_settings import ModelSettings, plugged_agents
-from skilleval.scheduling.jobs import Estimate, JobKind, Meter
+from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 from skilleval.suites.world import CaseLimits
@@ -100,7 +100,13 @@ class RunJob:
     def perform(self, keys: Sequence[str], meter: Meter) -> Mapping[str, RunRecord]:
         if self.spec.tools:
             require_readable_inputs(self.spec.files)
-        record = masked(executor_for(self.model).run(self.spec, meter), secrets_of(self.spec))
+        secrets = secrets_of(self.spec)
+        try:
+            record = masked(executor_for(self.model).run(self.spec, meter), secrets)
+        except JobError as error:
+            # It may quote what a setup or a server printed.
+            error.message = masked(error.message, secrets)
+            raise
         return {keys[0]: replace(record, finished_at=datetime.now(UTC).isoformat(timespec="seconds"))}
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -27,7 +27,8 @@ TOOLS_FOLDER = "/case-tools"
 WORK_ALIASES = ("/mnt/user-data/uploads", "/mnt/user-data/outputs")
 
 _FOLDER_PLACEHOLDER = re.compile(r"\{\{?baseDir\}\}?|\$\{CLAUDE_SKILL_DIR\}|\$CLAUDE_SKILL_DIR\b")
-_WORD = r"[^\s\"'`;|&<>()=]+"
+_IN_A_WORD = r"[^\s\"'`;|&<>()=]"
+_WORD = f"{_IN_A_WORD}+"
 _PLUGIN_PLACEHOLDER = re.compile(r"\$\{CLAUDE_PLUGIN_ROOT\}|\$CLAUDE_PLUGIN_ROOT\b")
 # A sibling of one of these names cannot stand beside the skill's folder.
 _TAKEN = re.compile(
@@ -130,7 +131,8 @@ def further_folders(skill: Skill | None, world: World) -> dict[str, list[File]]:
     folders = _plugin_folder(skill, SKILL_FOLDER) if skill else {}
     if skill and world.companions:
         # So that a companion's link back to the skill works too.
-        itself = Companion(skill, f"../{safe_name(skill.name)}")
+        has_siblings = any(companion.linked_at for companion in world.companions)
+        itself = Companion(skill, f"../{safe_name(skill.name)}" if has_siblings else None)
         folders |= dict.fromkeys(folders_of(itself), staged_files(skill))
     for companion in world.companions:
         places = folders_of(companion)
@@ -153,11 +155,16 @@ def tool_folders(world: World) -> dict[str, list[File]]:
 def locate_tool_files(command: str, files: Sequence[File]) -> str:
     """A mock's or a server's command, with the paths of its own files and their folders made absolute."""
     own = {str(path) for file in files for path in (file.path, *PurePosixPath(file.path).parents[:-1])}
-    if not own:
+    return with_paths_replaced(command, {path: f"{TOOLS_FOLDER}/{path}" for path in own})
+
+
+def with_paths_replaced(command: str, absolute: Mapping[str, str]) -> str:
+    """The command with each word that is one of these relative paths replaced."""
+    if not absolute:
         return command
-    paths = "|".join(map(re.escape, sorted(own, key=len, reverse=True)))
-    apart = r"[^\s\"'`;|&<>()=]"
-    return re.sub(rf"(?<!{apart})(?:\./)?({paths})/?(?!{apart})", rf"{TOOLS_FOLDER}/\1", command)
+    paths = "|".join(map(re.escape, sorted(absolute, key=len, reverse=True)))
+    word = rf"(?<!{_IN_A_WORD})(?:\./)?({paths})/?(?!{_IN_A_WORD})"
+    return re.sub(word, lambda found: absolute[found[1]], command)
 
 
 def fingerprints(files: Sequence[File]) -> list[tuple[str, str, bool]]:

@@ -94,8 +94,15 @@ class TriggerJob:
         self._require_a_decision(bool(reply.message.text) or reply.finish != "length")
         names = {name.casefold(): name for name in sorted(self._names, key=len, reverse=True)}
         choices = "|".join(map(re.escape, [*names, "none"]))
-        first = re.search(rf"(?a)(?<![\w-])(?:{choices})(?![\w-])", reply.message.text.casefold())
-        return Choice((names[first[0]],) if first and first[0] in names else (), reply.usage)
+        text = reply.message.text.casefold()
+        # A name on a line of its own is the choice, whatever the lines around it discuss.
+        alone = [
+            line
+            for line in (line.strip(" *`'\".-") for line in text.splitlines())
+            if line in {*names, "none"}
+        ]
+        named = alone or re.findall(rf"(?a)(?<![\w-])(?:{choices})(?![\w-])", text)
+        return Choice((names[named[0]],) if named and named[0] in names else (), reply.usage)
 
     @property
     def _names(self) -> list[str]:

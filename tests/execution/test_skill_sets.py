@@ -3,6 +3,7 @@
 import pytest
 from msgspec.structs import replace
 
+from skilleval.evaluation.arms import placebo_for
 from skilleval.project.files import File
 from skilleval.skills.skill import Member, Skill
 from skilleval.suites.world import Companion
@@ -108,3 +109,17 @@ def test_a_skill_of_a_plugin_has_the_plugins_files_and_the_baseline_has_not(serv
     assert results(play(server, lint, skill=skill)) == ["clean in /plugin\n"]
     assert "Run /plugin/bin/lint in /skill." in server.requests[0].text
     assert play(server, lint).steps[0].failed
+
+
+@needs_sandbox
+def test_a_members_relative_path_works_unless_the_work_folder_has_that_file(server):
+    member = Member("skills/review", replace(REVIEW, files=(File("docs/rules.md", b"Be kind."),)))
+    reads = [call("read_file", path="docs/rules.md"), bash("cat ./docs/rules.md")]
+    mine = call("write_file", path="docs/rules.md", content="Mine.")
+    record = play(server, *reads, mine, *reads, skill=replace(BUNDLE, members=(member,)))
+    assert results(record)[:2] + results(record)[3:] == ["Be kind."] * 2 + ["Mine."] * 2
+    assert record.opened == ("skills/review/docs/rules.md",)
+
+
+def test_a_bundles_placebo_is_as_long_as_its_members():
+    assert len(placebo_for(BUNDLE).body) == len(REVIEW.body + DEPLOY.body)

@@ -19,6 +19,7 @@ from tests.execution.support import (
     bash,
     in_turn,
     in_world,
+    limited,
     needs_sandbox,
     perform,
     play,
@@ -59,6 +60,14 @@ def test_a_document_is_read_as_text_and_a_picture_or_page_is_seen(server):
     assert "no page or picture 3" in beyond
     assert [len(message.images) for message in record.messages if message.role == "tool"] == [0, 0, 1, 1, 0]
     assert json.dumps(server.requests[-1].messages).count("data:image/") == 2
+
+
+def test_a_long_document_can_be_read_on_from_where_it_was_cut(server):
+    case = replace(CASE, files=(workbook([["x" * 80], ["The end"]]),))
+    reads = [call("read_file", path=f"report.xlsx{place}") for place in ("", "#from=80")]
+    start, rest = results(play(server, *reads, case=case, environment=limited(max_tool_output_chars=80)))
+    assert start.endswith('read "report.xlsx#from=80"]')
+    assert ("The end" in start, "The end" in rest) == (False, True)
 
 
 def test_a_model_that_takes_no_images_is_told_so_and_the_record_names_the_cure(server):

@@ -96,7 +96,14 @@ def test_the_order_is_fixed_by_the_repeat_number(measure, server):
 
 
 @pytest.mark.parametrize(
-    ("reply", "rate"), [("`pdf`", 1), ("我选择pdf。", 1), ("pdf-forms", 0), ("None, not even pdf.", 0)]
+    ("reply", "rate"),
+    [
+        ("`pdf`", 1),
+        ("我选择pdf。", 1),
+        ("pdf-forms", 0),
+        ("None, not even pdf.", 0),
+        ("pdf passt nicht.\n**docx**", 0),
+    ],
 )
 def test_a_model_without_tools_chooses_by_name(measure, server, reply, rate):
     report = measure([WANTED], lambda request: reply, models=[scripted_model(server, tools=False)])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from posixpath import normpath
 
 from msgspec.structs import replace
@@ -10,8 +11,15 @@ from skilleval.documents.reading import is_document, is_image
 from skilleval.execution.dialogue import Dialogue
 from skilleval.execution.records import RunSpec
 from skilleval.execution.sandbox.workbench import Workbench
-from skilleval.execution.staging import SKILL_FOLDER, locate_path, own_relative_paths
+from skilleval.execution.staging import (
+    SKILL_FOLDER,
+    borrowed_by,
+    locate_path,
+    own_relative_paths,
+    with_paths_replaced,
+)
 from skilleval.execution.tools.file_views import view_of
+from skilleval.execution.tools.skill_loader import relative_paths_of_others
 from skilleval.execution.tools.source import (
     Action,
     Arguments,
@@ -46,7 +54,7 @@ READS_DOCUMENTS = (
     'To look at a page of a PDF, add "#page=N" to its path.'
 )
 KEEPS_PROCESSES = "Run a command. Each call is a new shell in the work folder. Background processes live on."
-_PAGE = re.compile(r"(.+)#page=(\d{1,6})", re.DOTALL)
+_PLACE = re.compile(r"(.+)#(page|from)=(\d{1,9})", re.DOTALL)
 
 
 class BuiltInTools:
@@ -70,11 +78,18 @@ class BuiltInTools:
 
     def _read_file(self, given: Arguments, _: float) -> ToolResult:
         (asked,) = texts_for(TOOLS["read_file"], given)
-        path, page = (found[1], int(found[2])) if (found := _PAGE.fullmatch(asked)) else (asked, None)
+        path, place = (
+            (found[1], {found[2]: int(found[3])}) if (found := _PLACE.fullmatch(asked)) else (asked, {})
+        )
         real = self._existing(path, "file")
         opened = (real.removeprefix(f"{SKILL_FOLDER}/"),) if real.startswith(f"{SKILL_FOLDER}/") else ()
-        view = view_of(File(path, self._bench.read(real)), page, self._spec.model)
-        return replace(view, text=self._shortened(view.text), opened=opened)
+        view = view_of(File(path, self._bench.read(real)), place.get("page"), self._spec.model)
+        start, limit = place.get("from", 0), self._spec.environment.limits.max_tool_output_chars
+        text = self._shortened(view.text[start:]) or "(nothing more)"
+        if is_document(path) and len(view.text) > start + limit:
+            # No shell command could show it the rest.
+            text += f'\n[To go on, read "{path}#from={start + limit}"]'
+        return replace(view, text=text, opened=opened)
 
     def _write_file(self, given: Arguments, _: float) -> ToolResult:
         path, content = texts_for(TOOLS["write_file"], given)
@@ -89,6 +104,7 @@ class BuiltInTools:
 
     def _bash(self, given: Arguments, seconds: float) -> ToolResult:
         (command,) = texts_for(TOOLS["bash"], given)
+        command = with_paths_replaced(command, self._elsewhere(borrowed_by(command, [*self._others])))
         result, opened = self._bench.shell_near_skill(command, seconds)
         ending = "out of time" if result.timed_out else f"exit code {result.exit_code}"
         failure = f"{result.output.rstrip()}\n[{ending}]".lstrip("\n")
@@ -105,6 +121,7 @@ class BuiltInTools:
     def _existing(self, path: str, kind: str) -> str:
         """Its absolute path. A relative one that the work folder lacks may be one of the skill's own."""
         path = locate_path(path, self._spec.skill)
+        path = self._elsewhere([normpath(path)]).get(normpath(path), path)
         own = ("SKILL.md", *own_relative_paths(self._bench.skill_files)) if self._spec.skill else ()
         is_the_skills = any(f"{file}/".startswith(f"{normpath(path)}/") for file in own)
         for candidate in (path, f"{SKILL_FOLDER}/{path}") if is_the_skills else (path,):
@@ -113,6 +130,16 @@ class BuiltInTools:
             if found:
                 raise ToolError(f"{path} is not a {kind}")
         raise ToolError(f"{path} does not exist")
+
+    @cached_property
+    def _others(self) -> dict[str, str]:
+        return relative_paths_of_others(self._spec)
+
+    def _elsewhere(self, paths: Sequence[str]) -> dict[str, str]:
+        """Those that the work folder lacks and a member or a companion has."""
+        return {
+            path: self._others[path] for path in paths if path in self._others and not self._bench.kind(path)
+        }
 
     def _shortened(self, text: str) -> str:
         return shortened(text, self._spec.environment.limits.max_tool_output_chars)

@@ -1,12 +1,19 @@
 """`load_skill`: how an agent gets at companions and at the members of a bundle."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from posixpath import relpath
 
 from skilleval.execution.instructions import has_commands, instructions, typed_arguments
 from skilleval.execution.records import Obstacle, RunSpec
 from skilleval.execution.sandbox.workbench import Workbench
-from skilleval.execution.staging import SKILL_FOLDER, StagedSkill, folders_of, staged_skills
+from skilleval.execution.staging import (
+    SKILL_FOLDER,
+    StagedSkill,
+    folders_of,
+    own_relative_paths,
+    staged_skills,
+)
 from skilleval.execution.tools.source import Action, Arguments, ToolError, ToolResult, text_tool, texts_for
 
 LOAD_SKILL = text_tool("load_skill", "Load a skill's instructions.", name="The skill's name, as listed.")
@@ -32,6 +39,16 @@ def loadable_skills(spec: RunSpec) -> list[StagedSkill]:
     ]
     listed = [*companions, *(member for member in members if member.skill.model_may_invoke)]
     return sorted({each.skill.name: each for each in listed}.values(), key=lambda each: each.skill.name)
+
+
+def relative_paths_of_others(spec: RunSpec) -> dict[str, str]:
+    """Where the relative paths of members and companions lead, for those that only one skill has."""
+    places = defaultdict(set)
+    for staged in (*invoked_skills(spec), *loadable_skills(spec)):
+        for path in own_relative_paths(staged.files):
+            places[path].add(f"{staged.folder}/{path}")
+    unique = {path: found.pop() for path, found in places.items() if len(found) == 1}
+    return {path: place for path, place in unique.items() if place != f"{SKILL_FOLDER}/{path}"}
 
 
 class SkillLoader:
