@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from skilleval.capture.conversation import Exchange, LoggedCall, LoggedConversation, text_of
+from skilleval.capture.logged_conversation import Exchange, LoggedCall, LoggedConversation, text_of
 from skilleval.capture.shell_reads import note_shell_read
 
 _ADDED_BY_THE_PROGRAM = re.compile(

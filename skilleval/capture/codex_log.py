@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from skilleval.capture.conversation import Exchange, LoggedCall, LoggedConversation, text_of
+from skilleval.capture.logged_conversation import Exchange, LoggedCall, LoggedConversation, text_of
 from skilleval.capture.shell_reads import note_shell_read
 
 _ADDED_BY_THE_PROGRAM = re.compile(r"\s*(<(\w+)[^>]*>.*</\2>\s*$|# AGENTS\.md instructions)", re.DOTALL)

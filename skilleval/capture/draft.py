@@ -9,8 +9,8 @@ from pathlib import Path
 
 from skilleval.capture.claude_code_log import read_claude_code_log
 from skilleval.capture.codex_log import read_codex_log
-from skilleval.capture.conversation import Exchange, LoggedCall, LoggedConversation
-from skilleval.capture.masking import mask_secrets
+from skilleval.capture.logged_conversation import Exchange, LoggedCall, LoggedConversation
+from skilleval.capture.secret_masking import mask_secrets
 from skilleval.project.document_limits import MEGABYTE
 from skilleval.project.documents import read_text
 from skilleval.project.errors import UserError

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from skilleval.capture.conversation import LoggedCall
+from skilleval.capture.logged_conversation import LoggedCall
 
 _LINES_FROM_THE_FIRST = re.compile(r"1,(\d+)p")
 

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 
 from skilleval.analysis.numbers import counted
 from skilleval.api.opening import SkillRequest, find_entries, only_one
-from skilleval.capture.conversation import LoggedConversation
 from skilleval.capture.draft import Draft, draft_case, read_log
-from skilleval.capture.masking import mask_secrets
+from skilleval.capture.logged_conversation import LoggedConversation
+from skilleval.capture.secret_masking import mask_secrets
 from skilleval.pipeline.loaded_skill import read_sources
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.files import write_file

@@ -173,7 +173,7 @@ def _prepare_for_cards() -> None:
     """Loading pandas and the templates takes a second, which waiting for the first replies can hide."""
     from skilleval.reports.rendering import compile_ahead
 
-    import_module("skilleval.pipeline.write_benchmark")
+    import_module("skilleval.pipeline.stages.write_benchmark")
     compile_ahead("card", "report")
 
 

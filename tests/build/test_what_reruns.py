@@ -121,7 +121,7 @@ def test_a_typed_check_edit_regrades_the_current_iteration_for_free(built):
 
 def test_a_new_template_or_score_formula_redoes_the_cards_for_free(built, monkeypatch):
     monkeypatch.setattr("skilleval.build.freshness.engine_digest", lambda: "upgraded")
-    monkeypatch.setattr("skilleval.pipeline.publish.render_card", lambda inputs: "A new look.")
+    monkeypatch.setattr("skilleval.pipeline.stages.publish.render_card", lambda inputs: "A new look.")
     assert calls_after_change(built) == []
     assert built.text("skill-cards/alpha-v0.1.0.md") == "A new look."
 

@@ -3,7 +3,7 @@ import json
 import pytest
 import yaml
 
-from skilleval.capture.masking import mask_secrets
+from skilleval.capture.secret_masking import mask_secrets
 from tests.support.project import make_cases
 
 FOLDER = "/home/author/shop"

@@ -55,10 +55,11 @@ STAGES = {
         "stages.measure_triggers:foresee_triggers",
     ),
     "benchmark": Stage(
-        "turn a skill's graded runs into its interval, score and analysis", "write_benchmark:write_benchmark"
+        "turn a skill's graded runs into its interval, score and analysis",
+        "stages.write_benchmark:write_benchmark",
     ),
-    "card": Stage("write a skill's card and its report page", "publish:write_card"),
-    "leaderboard": Stage("rank every skill (the default)", "publish:publish_leaderboard"),
+    "card": Stage("write a skill's card and its report page", "stages.publish:write_card"),
+    "leaderboard": Stage("rank every skill (the default)", "stages.publish:publish_leaderboard"),
     "plan": Stage(
         "say what would run, why and at what price, with no model call; for=TARGET prices that target",
         "stages.write_plan:write_plan",
@@ -66,7 +67,7 @@ STAGES = {
     ),
     "gate": Stage(
         "pass or fail, for CI; with against=REF, only for the skills that changed",
-        "run_gate:run_gate",
+        "stages.run_gate:run_gate",
         always=True,
     ),
     "verify": Stage(
@@ -82,18 +83,18 @@ STAGES = {
     ),
     "versus": Stage(
         "set a skill against rival=SLUG, on the cases of both",
-        "run_versus:run_versus",
-        "run_versus:buy_versus",
+        "stages.run_versus:run_versus",
+        "stages.run_versus:buy_versus",
         always=True,
     ),
     "explain": Stage(
         "have a model read a skill's failed runs, and name their causes",
-        "explain_failures:explain_failures",
+        "stages.explain_failures:explain_failures",
         shown_on_card=True,
     ),
     "calibrate": Stage(
         "check the judge against your labels, and against outputs whose verdicts are known",
-        "calibrate_judge:write_calibration",
+        "stages.calibrate_judge:write_calibration",
         shown_on_card=True,
     ),
     "ablate": Stage(

@@ -11,7 +11,7 @@ from skilleval.execution.run_job import run_job
 from skilleval.grading.verdicts import Attempt
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
-from skilleval.pipeline.publish import write_card
+from skilleval.pipeline.stages.publish import write_card
 from skilleval.project.errors import UserError
 from skilleval.project.records import read_record, write_record
 from skilleval.project.terminal import say

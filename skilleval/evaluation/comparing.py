@@ -1,5 +1,0 @@
-"""Moved to `skilleval.evaluation.compare`."""
-
-from skilleval.evaluation.compare import compare
-
-__all__ = ["compare"]
