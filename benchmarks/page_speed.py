@@ -13,7 +13,7 @@ from benchmarks.harness import report
 from skilleval.project.paths import Project
 from skilleval.reports.card import render_card
 from skilleval.reports.inputs import load_report_inputs
-from skilleval.reports.skill_page import render_report
+from skilleval.reports.skill_page import write_report
 from tests.reports.chromium import launch_chromium
 from tests.reports.made_results import MODELS, helpful_runs, many_rows, publish, save_results
 
@@ -56,7 +56,7 @@ def measure_rendering(project: Project) -> None:
         started = time.process_time()
         inputs = load_report_inputs(project.workspace("skill"))
         render_card(inputs)
-        render_report(inputs)
+        write_report(project.report("skill"), inputs)
         return 1000 * (time.process_time() - started)
 
     report(runs=len(runs), card_and_report_cpu_ms=statistics.median(cpu_ms() for _ in range(4 * TIMES)))

@@ -37,7 +37,8 @@ def run(arguments: Namespace) -> ExitCode:
     try:
         server = open_review(workspace, arguments.port, arguments.blind)
     except (OSError, OverflowError) as error:
-        raise UserError(f"--port {arguments.port}: {error}; choose another, or leave it out") from error
+        cure = f"--port {arguments.port}: {error}; choose another, or leave it out"
+        raise UserError(cure if arguments.port else str(error)) from error
     with server, contextlib.suppress(KeyboardInterrupt):
         say(f"Reviewing {arguments.slug} at {server.url}")
         say(f"Feedback is saved to {workspace.feedback(benchmark.provenance.iteration)}. Ctrl-C stops.")

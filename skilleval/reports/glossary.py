@@ -42,6 +42,8 @@ def why_unranked(row: Row) -> str:
 
 def verdict_or_why_not(row: Row) -> str:
     """What the leaderboard, the badge and the report all say."""
+    if row.verdict and "partial" in row.flags:
+        return "partial run"
     return row.verdict if row.verdict and has_rank(row) else why_unranked(row)
 
 

@@ -15,7 +15,7 @@ from skilleval.project.records import FORMAT, write_record
 from skilleval.reports.addresses import badge_path, report_path
 from skilleval.reports.escaping import csv_cell
 from skilleval.reports.formatting import points
-from skilleval.reports.glossary import VERDICT_COLOURS, why_unranked
+from skilleval.reports.glossary import VERDICT_COLOURS, verdict_or_why_not
 from skilleval.reports.leaderboard_page import render_leaderboard
 from skilleval.reports.rendering import render
 from skilleval.reports.skill_page import remove_report
@@ -50,10 +50,9 @@ def write_leaderboard(project: Project, rows: Sequence[Row], version: str) -> li
 
 
 def _badge(row: Row) -> str:
-    if row.rank and row.verdict:
-        message, colour = f"{points(row.score)} {row.verdict}", VERDICT_COLOURS[row.verdict]
-    else:
-        message, colour = why_unranked(row), _UNRANKED_COLOUR
+    word = verdict_or_why_not(row)
+    message = f"{points(row.score)} {word}" if word in VERDICT_COLOURS else word
+    colour = VERDICT_COLOURS.get(word, _UNRANKED_COLOUR)
     return render("badge.svg.j2", name=row.name or row.slug, message=message, colour=colour)
 
 

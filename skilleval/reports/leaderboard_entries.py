@@ -16,7 +16,7 @@ from skilleval.project.terminal import visible
 from skilleval.reports.addresses import badge_path, report_path
 from skilleval.reports.axis import Axis
 from skilleval.reports.formatting import excerpt, percent, points, sentence, signed, span, times
-from skilleval.reports.glossary import why_unranked
+from skilleval.reports.glossary import VERDICT_COLOURS, verdict_or_why_not
 
 _LONGEST_DESCRIPTION = 200
 _LONGEST_CAUSE = 500
@@ -97,9 +97,9 @@ def script_data(rows: Sequence[Row], models: Sequence[str], axis: Axis) -> dict[
             row.trigger_accuracy,
             [round(100 * part / most) for part, most in parts],
             sentences[row.recommendation],
-            _reading(row, overall.get(key), axis),
+            _reading(row, row, overall.get(key), axis),
             [
-                _reading(row.models[m], by_model[m].get(key), axis) if m in row.models else None
+                _reading(row, row.models[m], by_model[m].get(key), axis) if m in row.models else None
                 for m in models
             ],
             _wording(row, row.slug in paired),
@@ -118,10 +118,17 @@ def _opening(text: str) -> str:
 
 
 def _wording(row: Row, is_paired: bool) -> Wording:
-    cause = {"status": why_unranked(row), "cause": sentence(excerpt(row.cause or "", _LONGEST_CAUSE))}
     texts = {"description": _opening(row.description), "variant": row.variant if is_paired else ""}
-    texts |= _ranked_wording(row) if row.rank else cause
+    texts |= _ranked_wording(row) if row.rank else _unranked_wording(row)
     return Wording(**{name: visible(text) for name, text in texts.items()})
+
+
+def _unranked_wording(row: Row) -> dict[str, str]:
+    return {
+        "status": verdict_or_why_not(row),
+        "cause": sentence(excerpt(row.cause or "", _LONGEST_CAUSE)),
+        "about": f"Delta {signed(row.delta)}, {span(row.interval)}" if row.status == "complete" else "",
+    }
 
 
 def _ranked_wording(row: Row) -> dict[str, str]:
@@ -145,13 +152,14 @@ def _ranked_wording(row: Row) -> dict[str, str]:
     return shown | {"about": " · ".join(_opening(fact) for fact in facts if fact)}
 
 
-def _reading(result: Row | ModelResult, standing: Standing | None, axis: Axis) -> Reading:
+def _reading(row: Row, result: Row | ModelResult, standing: Standing | None, axis: Axis) -> Reading:
     low, high = result.interval or (0, 0)
     ratios = [ratio for ratio in (result.token_ratio, result.time_ratio) if ratio is not None]
+    word = verdict_or_why_not(row)
     shown = Figures(
         tie=f"tied {standing.first}–{standing.last}" if standing and standing.first < standing.last else "",
         score=points(result.score),
-        verdict="" if result.score is None else verdict_for(result.score),
+        verdict=verdict_for(result.score or 0) if word in VERDICT_COLOURS else word,
         delta=signed(result.delta),
         interval=span(result.interval),
         evidence=result.evidence or "",

@@ -14,7 +14,7 @@ from skilleval.evaluation.feedback import Comment, Feedback
 from skilleval.project.files import write_file
 from skilleval.reports.addresses import attachment_folder, report_path
 from skilleval.reports.axis import amount_axis, delta_axis
-from skilleval.reports.case_views import CaseView, RunView, each_run, run_anchor, view_cases, view_runs
+from skilleval.reports.case_views import RunView, each_run, run_anchor, view_cases, view_runs
 from skilleval.reports.glossary import ARM_LABELS, counts_toward_calibrate, verdict_or_why_not
 from skilleval.reports.inputs import ReportInputs
 from skilleval.reports.machine_summary import machine_summary
@@ -76,7 +76,7 @@ def render_report(inputs: ReportInputs, attachments: Attachments | None = None, 
         attachments=attachments,
         cases=cases,
         case_anchors={case.result.id: case.anchor for case in cases},
-        linked_fixes=_linked_fixes(benchmark, values["fixes"], cases, views),
+        to_fix=_advice_for(benchmark, values["fixes"]),
         changed=what_changed(inputs, cases, attachments),
         verdict_word=verdict_or_why_not(benchmark),
         counts_toward_calibrate=counts_toward_calibrate,
@@ -97,6 +97,7 @@ def _run_values(benchmark: Benchmark, views: Sequence[RunView]) -> dict[str, Any
         "pair_anchors": {(run.case, run.model, run.repeat): view.anchor for run, view in runs},
         "output_anchors": {view.result.output_hash: view.anchor for view in views if not view.same_as},
         "evidence_limit": max(_EVIDENCE_BUDGET // (1 + sum(len(view.verdicts) for view in views)), 300),
+        "folder_anchors": {run.folder: view.anchor for run, view in runs},
         "run_anchor": run_anchor,
         "total_tokens": total_tokens,
         "token_axis": amount_axis(total_tokens(run) or 0 for run, _ in runs),
@@ -104,17 +105,10 @@ def _run_values(benchmark: Benchmark, views: Sequence[RunView]) -> dict[str, Any
     }
 
 
-def _linked_fixes(
-    benchmark: Benchmark, texts: Sequence[str], cases: Sequence[CaseView], views: Sequence[RunView]
-) -> list[tuple[Fix, str | None]]:
-    """Each with the anchor of the run that shows it, or else of its case."""
+def _advice_for(benchmark: Benchmark, texts: Sequence[str]) -> list[Fix]:
+    """A benchmark of the first release has the texts alone."""
     advice = {fix.text: fix for fix in benchmark.advice}
-    by_case: dict[str | None, str] = {case.result.id: case.anchor for case in cases}
-    by_folder: dict[str | None, str] = {
-        run.folder: view.anchor for run, view in each_run(views) if run.folder
-    }
-    fixes = [advice.get(text) or Fix(cause="skill", text=text) for text in texts]
-    return [(fix, by_folder.get(fix.run_folder) or by_case.get(fix.case)) for fix in fixes]
+    return [advice.get(text) or Fix(cause="skill", text=text) for text in texts]
 
 
 def _feedback_values(feedback: Feedback, views: Sequence[RunView]) -> dict[str, Any]:

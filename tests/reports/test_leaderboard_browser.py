@@ -36,7 +36,7 @@ def varied(tmp_path_factory):
     )
     rows = [
         made_row("cafe-au-lait", [0.4], description=ARABIC),
-        made_row("menu", [0.3], description="For a Café."),
+        made_row("menu", [0.3], description="For a Café.", flags=("partial",)),
         *(made_row(f"task-{n}", [0.1 * n], case_count=1, group="tasks") for n in (1, 2, 3)),
     ]
     return publish(project, rows)
@@ -232,6 +232,7 @@ def test_a_row_says_whether_to_install_where_it_hurts_and_what_its_flags_mean(pa
 def test_a_skill_with_too_few_cases_has_no_verdict_here_or_on_its_page(page, varied):
     page.goto(varied)
     expect(page.locator("#unranked tr", has_text="tiny")).to_contain_text("too few cases")
+    expect(page.locator(".entry", has_text="menu").locator(".verdict .pill")).to_have_text("partial run")
     page.get_by_role("link", name="tiny").click()
     expect(page.locator(".score .pill")).to_have_text("too few cases")
     assert not any(text in page.locator(".opening").inner_text() for text in ("Recommended", "Install it"))

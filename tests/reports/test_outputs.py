@@ -76,7 +76,7 @@ def test_each_kind_of_file_is_shown_as_what_it_is(page, made):
     expect(notes.locator("h1")).to_have_text("Findings")
     expect(notes.locator("td")).to_have_text(["1", "<b>2</b> ![x](http://127.0.0.1:9/x.png)"])
     expect(opened_file(page, "broken.pdf")).to_contain_text("No preview: the file is not a valid pdf")
-    expect(opened_file(page, "data.bin")).to_contain_text("No preview for this kind of file")
+    expect(opened_file(page, "data.bin")).to_contain_text("No preview: it is not UTF-8 text")
 
 
 def test_html_is_shown_with_its_styles_and_with_no_script_or_network(tabs, made):

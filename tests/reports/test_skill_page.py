@@ -11,6 +11,7 @@ from skilleval.analysis.runs import PLACEBO, WITH_SKILL, Expectation
 from skilleval.analysis.trigger_report import QueryResult, TriggerReport
 from skilleval.evaluation.calibrate import Calibration, Disagreement
 from skilleval.evaluation.compare import Comparison, Pair
+from skilleval.evaluation.explanation import CitedRun, Explanation, FailureCause
 from skilleval.evaluation.harness import GradedRun
 from skilleval.execution.records import Obstacle
 from skilleval.models.chat import Message, ToolCall
@@ -263,7 +264,12 @@ def test_advice_leads_to_its_run_or_case_and_doubts_weights_and_other_counts_are
         warnings=("Half of the runs were cut short.",),
         own_rules=(OwnRuleResult("promptfoo", "every assertion must pass", 0.8, 0.2),),
     )
-    opened(page, site, replace(inputs, benchmark=benchmark))
+    cause = FailureCause("No rule", "It never says.", "Say so.", (CitedRun("alpha", runs[0].folder),), ())
+    explanation = Explanation(model="m", summary="Read by m.", causes=(cause,))
+    opened(page, site, replace(inputs, benchmark=benchmark, explanation=explanation))
+    expect(page.locator("#explanation h3")).to_contain_text("model-written")
+    page.locator("#explanation a").click()
+    expect(page.get_by_text("Answer 2 to alpha, with_skill")).to_be_in_viewport()
     expect(page.locator(".opening .doubt")).to_have_text("Half of the runs were cut short.")
     expect(page.locator(".opening")).to_contain_text("cut-short A tenth or more of an arm's runs stopped")
     expect(page.locator(".own-rule")).to_contain_text("promptfoo counts it: 80% with the skill and 20%")

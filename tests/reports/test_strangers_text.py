@@ -87,7 +87,8 @@ def test_the_card_shows_it_as_typed(built):
     rendered, escaped = MARKDOWN.render(card), html.escape(SHOWN)
     assert f"<h1>{escaped}</h1>" in rendered
     assert f"<blockquote>\n<p>{escaped} Draw</p>" in rendered
-    assert f"<td>{escaped}</td>\n<td><strong>0/1</strong> {escaped}</td>" in rendered
+    assert f"<li><strong>Assertion:</strong> {escaped}</li>" in rendered
+    assert f"<li><strong>With skill:</strong> <strong>0/1</strong> {escaped}</li>" in rendered
     assert json.loads(MARKDOWN.parse(card)[-1].content)["name"] == AWKWARD
 
 

@@ -16,7 +16,7 @@ from skilleval.evaluation.run_folders import RESPONSE
 from skilleval.project.errors import UserError
 from skilleval.project.files import File, digest_bytes
 from skilleval.reports.outputs.attachments import Attachments
-from skilleval.reports.outputs.previews import HTML_ENDINGS, LONGEST_TEXT, preview_file
+from skilleval.reports.outputs.previews import HTML_ENDINGS, preview_file
 from skilleval.reports.rendering import render, template_text
 
 MOST_FILES = 1_000
@@ -77,7 +77,7 @@ def _made_file(outputs: Path, path: str, attachments: Attachments, prefix: str, 
         return base64.b64encode(content()).decode()
 
     def preview() -> str:
-        return preview_file(File(path, content() if is_document(path) else content()[:LONGEST_TEXT]), size)
+        return preview_file(File(path, content()))
 
     is_inline = attachments.fits_inline(3 * size)
     if ending in _IMAGE_TYPES and ending != ".svg":

@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 LONGEST_TEXT = 500_000
 LONGEST_MARKDOWN = 50_000
+# A page often has its pictures inside it.
+LONGEST_HTML = 5_000_000
 MOST_ROWS = 500
 MOST_COLUMNS = 50
 MOST_PICTURES = 20
@@ -35,14 +37,15 @@ _LINK_TAGS = re.compile(r"<(?:a|area)(?=[\s/])", re.IGNORECASE)
 _CONNECTING_TAGS = re.compile(r"<(?:link|base|i?frame|object|embed)(?=[\s/>])", re.IGNORECASE)
 
 
-def preview_file(file: File, size: int) -> str:
-    """`file` may hold only the first `LONGEST_TEXT` of `size` bytes, unless it is a document."""
+def preview_file(file: File) -> str:
     if is_document(file.path):
         return _preview_document(file)
-    ending, text = PurePosixPath(file.path).suffix.lower(), _text_of(file.content)
-    cut = f"Only the first {len(file.content):,} bytes are shown." if len(file.content) < size else ""
+    ending = PurePosixPath(file.path).suffix.lower()
+    limit = LONGEST_HTML if ending in HTML_ENDINGS else LONGEST_TEXT
+    text = _text_of(file.content[:limit])
+    cut = f"Only the first {limit:,} bytes are shown." if len(file.content) > limit else ""
     if text is None:
-        return _render(note="No preview for this kind of file.")
+        return _render(note="No preview: it is not UTF-8 text, a picture or a known kind of document.")
     if ending in _DELIMITERS and (sheet := _sheet_of(text, _DELIMITERS[ending])):
         return _render(sheets=[sheet], text=text, note=cut)
     if ending in HTML_ENDINGS:

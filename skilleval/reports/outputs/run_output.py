@@ -34,9 +34,10 @@ def show_output(
     messages = transcript.messages
     said = list(utterances(without_reading_the_skill(messages, run.opened) if blind_name else messages))
     # The answer has a place of its own.
-    leading_up = said[:-1] if said and said[-1].texts == [("", transcript.answer)] else said
-    if sum(each.kind == "user" for each in said) > 1:
-        answer = _listed([each for each in said if each.is_speech])
+    last_word = Utterance("assistant", "Assistant", [("", transcript.answer)])
+    leading_up = said[:-1] if said[-1:] == [last_word] else said
+    if sum(each.kind == "user" for each in leading_up) > 1:
+        answer = _listed([*(each for each in leading_up if each.is_speech), last_word])
     else:
         answer = preview_answer(transcript.answer) if transcript.answer.strip() else ""
     prefix, is_cut = f"{blind_name}-" if blind_name else "", len(transcript.answer) > LONGEST_TEXT

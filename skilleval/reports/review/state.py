@@ -6,6 +6,7 @@ from typing import Literal
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import Benchmark
+from skilleval.analysis.numbers import listed
 from skilleval.analysis.runs import Expectation, RunResult
 from skilleval.evaluation.feedback import Feedback, Label
 from skilleval.project.files import digest_value
@@ -71,7 +72,7 @@ class ResultIndex:
             for each in feedback.comments
         ]
         origins = {
-            output: "; ".join(dict.fromkeys(f"{ARM_LABELS[run.arm]}, on {run.model}" for run in runs))
+            output: _origin(runs)
             for output in {output for output, _ in labelled}
             if (runs := self._runs.get(output))
             and all((output, verdict.text) in labelled for verdict in asked_blind(runs[0]))
@@ -82,3 +83,10 @@ class ResultIndex:
         if verdict := self._verdicts.get((label.output_hash, label.assertion)):
             return LabelState(label, None, verdict.passed, excerpt(verdict.evidence, _LONGEST_EVIDENCE))
         return LabelState(label, "assertion" if label.output_hash in self._runs else "output", None, "")
+
+
+def _origin(runs: list[RunResult]) -> str:
+    models = defaultdict(set)
+    for run in runs:
+        models[run.arm].add(run.model)
+    return "; ".join(f"{ARM_LABELS[arm]}, on {listed(sorted(names))}" for arm, names in models.items())

@@ -66,7 +66,8 @@ function sorting() {
 function sortValue(skill, key, model) {
   if (key.startsWith("model-")) return skill.models[key.slice("model-".length)]?.delta;
   const { rank, score, delta, overhead, shown } = readingOf(skill, model);
-  return { rank, skill: skill.slug, trigger: skill.trigger, score, verdict: verdicts.indexOf(shown.verdict), delta, overhead }[key];
+  const verdict = verdicts.includes(shown.verdict) ? verdicts.indexOf(shown.verdict) : null;
+  return { rank, skill: skill.slug, trigger: skill.trigger, score, verdict, delta, overhead }[key];
 }
 
 // An improved variant and its original stay together, where the first of them belongs.
