@@ -12,7 +12,7 @@ from skilleval.preflight.report import Preflight
 
 _TRY_AGAIN = "Build again to try only those."
 _CURES = {
-    "budget": "Raise the budget and build again; what was paid for is kept.",
+    "budget": "Build again to go on; every finished call is kept.",
     "missing": "Build where the model can be called, without offline=1.",
     "context": "Shorten the skill or the case's input, or use a model with a larger context.",
     "unreachable": "Build again once the model can be reached.",

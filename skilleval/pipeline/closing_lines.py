@@ -123,11 +123,13 @@ def spending(session: Session) -> str:
     spent = f"Spent {dollars(budget.spent_usd)}"
     if budget.unpriced_calls:
         spent += f", besides {counted(budget.unpriced_calls, 'call')} of unknown price"
-    if not (tally.done or tally.failed or tally.reused or budget.spent_usd or budget.calls_in_flight):
+    asked = tally.done or tally.failed or tally.put_off or tally.reused
+    if not (asked or budget.spent_usd or budget.calls_in_flight):
         return "No model was called. Spent $0.00."
     failed = f" Failed: {job_counts(tally.failed)}." if tally.failed else ""
+    put_off = f" Left for the next build: {job_counts(tally.put_off)}." if tally.put_off else ""
     saved = f"the store saved {dollars(tally.saved_usd)} by reusing {counted(tally.reused.total(), 'result')}"
-    return f"{made}{failed} {spent}; {saved}."
+    return f"{made}{failed}{put_off} {spent}; {saved}."
 
 
 def _print_problems(session: Session, benchmarked: set[str]) -> ExitCode:
@@ -144,7 +146,7 @@ def _print_problems(session: Session, benchmarked: set[str]) -> ExitCode:
         shown["The budget is used up. Finished results are stored: build again to go on."] = (
             ExitCode.INCOMPLETE
         )
-    if session.overspending and session.dispatcher.tally.failed:
+    if session.overspending and session.dispatcher.tally.put_off:
         shown[f"Stopped, with every finished call stored: {session.overspending}."] = ExitCode.INCOMPLETE
     lines = list(shown)
     if len(lines) > _MOST_ROWS:

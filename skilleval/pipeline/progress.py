@@ -102,7 +102,9 @@ class Progress:
     def line(self) -> str:
         tally, budget = self._session.dispatcher.tally, self._session.dispatcher.budget
         done, failed = tally.done.total(), tally.failed.total()
-        left = self._session.expected_jobs - done - failed
+        if not (self._session.expected_jobs or done or failed):
+            return "Reading skills and stored results"
+        left = self._session.expected_jobs - done - failed - tally.put_off.total()
         count = f"{done} of {self._session.expected_jobs}" if left >= 0 else f"{done}"
         line = f"{count} done, {tally.reused.total()} reused, {failed} failed; ${budget.spent_usd:.2f} spent"
         if done and left > 0:

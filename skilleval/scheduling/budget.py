@@ -98,7 +98,7 @@ class Budget:
             else:
                 self.exhausted = True
                 self._changed.notify_all()
-        raise JobError("budget", f"the budget of ${self.limit_usd:g} is used up; build again to go on")
+        raise JobError("budget", f"the budget of ${self.limit_usd:g} is used up")
 
     def _need(self, claim: Claim) -> float:
         """What the job is likely still to pay, and room for its last call's reserve."""

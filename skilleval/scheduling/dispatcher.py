@@ -31,6 +31,8 @@ class Tally:
     done: Counter[JobKind] = field(default_factory=Counter)
     reused: Counter[JobKind] = field(default_factory=Counter)
     failed: Counter[JobKind] = field(default_factory=Counter)
+    put_off: Counter[JobKind] = field(default_factory=Counter)
+    """For lack of money, which is no fault."""
     saved_usd: float = 0.0
 
 
@@ -185,7 +187,10 @@ class Dispatcher:
 
     def _deliver(self, ticket: Ticket, outcomes: _Outcomes) -> None:
         with self._lock:
-            (self.tally.failed if isinstance(outcomes, Failure) else self.tally.done)[ticket.job.kind] += 1
+            if isinstance(outcomes, Failure):
+                (self.tally.put_off if outcomes.kind == "budget" else self.tally.failed)[ticket.job.kind] += 1
+            else:
+                self.tally.done[ticket.job.kind] += 1
             for key in ticket.keys:
                 outcome = outcomes if isinstance(outcomes, Failure) else outcomes.get(key, _NO_RESULT)
                 future = self._unstored[key] if isinstance(outcome, Failure) else self._unstored.pop(key)

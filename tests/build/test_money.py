@@ -33,6 +33,7 @@ def test_a_budget_holds_finishes_whole_skills_and_the_next_build_goes_on(registr
     first = registry.server.take()
     assert finished.code == 3
     assert "budget is used up" in finished.output
+    assert "Left for the next build: " in finished.output and "Failed" not in finished.output
     assert 0.8 < len(first) * CALL_USD <= 0.9
     assert [registry.rows()[slug]["status"] for slug in SLUGS] == ["complete"] * 2 + ["incomplete"] * 2
     assert "kappa" not in map(slug_of, first)
