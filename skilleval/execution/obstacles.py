@@ -54,10 +54,6 @@ def not_run(obstacle: Obstacle) -> RunRecord:
     return RunRecord("", stop_reason="not_run", obstacles=(obstacle,))
 
 
-def lacking_from_the_start(spec: object) -> list[Obstacle]:
-    return []
-
-
 def missing_tool(name: str) -> Obstacle:
     return Obstacle("tool", f'the agent has no tool "{name[:80]}"', "run on an agent CLI that has this tool")
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from skilleval.execution.obstacles import NO_NETWORK, NO_SANDBOX, Blocked, missing_programs_of
-from skilleval.execution.records import Environment, Obstacle, RunRecord
+from skilleval.execution.obstacles import NO_SANDBOX, Blocked
+from skilleval.execution.records import Environment, RunRecord
 from skilleval.execution.sandbox.backend_choice import PLAIN_WORLD, has_shell, sandbox_name
 from skilleval.execution.sandbox.processes import CommandResult, stop_all
 from skilleval.execution.sandbox.workbench import Workbench
@@ -13,7 +13,7 @@ from skilleval.project.files import File
 from skilleval.skills.skill import Skill
 from skilleval.suites.world import World
 
-__all__ = ["CommandResult", "bench_after", "run_check_command", "sandbox_name", "stop_all"]
+__all__ = ["CommandResult", "bench_after", "sandbox_name", "stop_all"]
 
 
 @contextmanager
@@ -45,24 +45,3 @@ def bench_after(
             bench.restore_outputs(record)
         bench.count_as_given()
         yield bench
-
-
-def run_check_command(
-    command: str,
-    inputs: Sequence[File],
-    record: RunRecord,
-    setup: str | None,
-    environment: Environment,
-    skill: Skill | None = None,
-    world: World = PLAIN_WORLD,
-) -> CommandResult | Obstacle:
-    try:
-        with bench_after(record, inputs, setup, environment, skill, world) as bench:
-            result, _ = bench.shell_near_skill(command, environment.limits.max_seconds)
-            lacking = bench.obstacles_in(command, result) if result.exit_code else []
-    except Blocked as error:
-        return error.obstacle
-    # A module that the user asked for, or that only the run's own code imports, is the run's to supply.
-    request = " ".join(message.text for message in record.messages if message.role == "user")
-    excuses = {NO_NETWORK, *missing_programs_of(command)} - missing_programs_of(request)
-    return next((obstacle for obstacle in lacking if obstacle in excuses), result)

@@ -83,11 +83,15 @@ def started(launch: Launch, stdin: Channel, errors: Channel) -> Iterator[Child]:
     )
     _running[child] = launch
     try:
-        with suppress(BrokenPipeError), child:
+        with child:
             try:
                 yield child
             finally:
                 _kill(child, _running.pop(child))
+                # What a dead child never read cannot be flushed.
+                with suppress(BrokenPipeError):
+                    if child.stdin:
+                        child.stdin.close()
     finally:
         if child in _interrupted:
             _interrupted.discard(child)

@@ -26,7 +26,7 @@ class Load:
 
 def load_of(parents: Iterable[int], limits: Limits, shared_memory: int) -> Load:
     """The load of these processes of this machine, with all that they started."""
-    import psutil  # type: ignore[import-untyped, unused-ignore]
+    import psutil
 
     processes, resident = [], 0
     for parent in parents:

@@ -3,7 +3,6 @@
 import posixpath
 import re
 import subprocess
-import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -35,6 +34,7 @@ from skilleval.execution.sandbox.installs import (
     pending_installs,
     perform,
 )
+from skilleval.execution.sandbox.limit_watch import LimitWatch
 from skilleval.execution.sandbox.local_files import LocalFiles, RunFiles
 from skilleval.execution.sandbox.processes import Channel, Child, CommandResult, Launch, run_process, started
 from skilleval.execution.sandbox.runner import Runner
@@ -51,7 +51,6 @@ _PROLOGUE = """cd "$1" || exit; unset OLDPWD; first=$2; ulimit -c 0; ulimit -f "
 while [ "$1" != -- ]; do export "$1"; shift; done; shift
 PATH=$first$PATH; exec "$@"
 """
-_CONTAINER_LOOK_SECONDS = 5
 _BASH_OR_SH = 'command -v bash >/dev/null && exec bash -c "$1"; exec /bin/sh -c "$1"'
 
 
@@ -64,19 +63,19 @@ class RunSandbox(ExitStack):
         world: World = PLAIN_WORLD,
         folders: Mapping[str, Sequence[File]] = {},
         variables: Mapping[str, str] = {},
-        guest: Cell | None = None,
     ) -> None:
-        """`folders` are read-only, by absolute path. `guest` is what an agent CLI needs in a container."""
+        """`folders` are read-only, by absolute path."""
         super().__init__()
         asked = min((world.environment.memory_mb or 0) << 20, environment.ceilings.max_memory_bytes)
         limits = replace(environment.limits, max_memory_bytes=max(environment.limits.max_memory_bytes, asked))
-        self.environment, self.world, self._guest = replace(environment, limits=limits), world, guest
+        self.environment, self.world = replace(environment, limits=limits), world
+        self.guest = Cell([])
+        """What an agent CLI adds to a container, before that starts."""
         self.folders = {target: files for target, files in folders.items() if files}
         self.variables = {**variables, **world.environment.variables}
         self.is_container = world.environment.needs_container
-        self.size_given = 0
+        self.watch = LimitWatch(limits, self.is_container)
         self._servers: list[Child] = []
-        self._limit: StopReason | None = None
         self._is_used = False
 
     def __enter__(self) -> Self:
@@ -100,13 +99,6 @@ class RunSandbox(ExitStack):
     @property
     def has_network(self) -> bool:
         return self.environment.grants.network or self.back_end == "none"
-
-    @property
-    def max_bytes(self) -> int:
-        limits = self.environment.limits
-        return self.size_given + (
-            limits.max_container_bytes if self.is_container else limits.max_bytes_written
-        )
 
     @cached_property
     def root(self) -> Path:
@@ -133,15 +125,6 @@ class RunSandbox(ExitStack):
     def files(self) -> RunFiles:
         return self._open_files()
 
-    @property
-    def all_mounts(self) -> list[Mount]:
-        cell = self.cell.joined_by(self._guest) if self._guest and self.is_container else self.cell
-        return [*cell.mounts, *(Mount(path, str(path)) for path in cell.paths if self.is_container)]
-
-    def count_as_given(self) -> None:
-        """Start the count of bytes written anew."""
-        self.size_given, self._limit = self.files.measure()[0], None
-
     def _open_files(self) -> RunFiles:
         self._is_used = True
         if isinstance(runner := self.is_container and self.runner, Container):
@@ -154,9 +137,9 @@ class RunSandbox(ExitStack):
     def runner(self) -> Runner:
         limits, cell = self.environment.limits, self.cell
         if self._image:
-            on_this_network = bool(self._guest and self._guest.network)
-            cell = cell.joined_by(self._guest) if self._guest else cell
-            return self.enter_context(Container(self._image, cell, limits, True, on_this_network))
+            # An agent CLI's model may be served on this machine's loopback.
+            container = Container(self._image, cell.joined_by(self.guest), limits, True, self.guest.network)
+            return self.enter_context(container)
         if not self.back_end:
             raise JobError("rejected", "the run was planned with a sandbox, and this machine has none")
         return runner_in(self, self.back_end, self.environment.sandbox_image, cell, limits)
@@ -167,19 +150,36 @@ class RunSandbox(ExitStack):
             path = (runner.home if isinstance(runner, Container) else TEMPORARY_FOLDER) + path[1:]
         return posixpath.normpath(posixpath.join(self.work_folder, path))
 
+    @property
+    def first_on_path(self) -> str:
+        """The folders of the case's mocks and packages, each with a colon after it."""
+        folders = [_COMMANDS] * bool(self.world.mocks.commands)
+        folders += [each.program_folder for each in packages_for(self.world, self.environment)]
+        folders += self.cell.program_folders if self.back_end in ENGINES else []
+        return "".join(f"{folder}:" for folder in folders)
+
+    @property
+    def command_variables(self) -> dict[str, str]:
+        packages = packages_for(self.world, self.environment)
+        return {name: value for each in packages for name, value in each.variables.items()} | self.variables
+
     def prepared(
-        self, argv: Sequence[str], variables: Mapping[str, str] = {}, folder: str | None = None
+        self,
+        argv: Sequence[str],
+        variables: Mapping[str, str] = {},
+        folder: str | None = None,
+        of_case: bool = True,
     ) -> list[str]:
-        """A command line that first takes on the run's folder, variables, PATH and limits."""
-        self.files  # noqa: B018 (a command expects the run's files to be there)
-        packages, limits = packages_for(self.world, self.environment), self.environment.limits
-        first = [_COMMANDS] * bool(self.world.mocks.commands) + [each.program_folder for each in packages]
-        first += self.cell.program_folders if self.back_end in ENGINES else []
-        modules = {name: value for each in packages for name, value in each.variables.items()}
-        settings = [f"{name}={value}" for name, value in {**modules, **self.variables, **variables}.items()]
-        blocks = (max(self.max_bytes, limits.max_shared_memory_bytes) + 1024) // 512
-        prologue = [folder or self.work_folder, "".join(f"{each}:" for each in first), str(blocks), *settings]
-        return ["/bin/sh", "-c", _PROLOGUE, "sh", *prologue, "--", *argv]
+        """A command line that takes on the run's folder and limits, and the case's variables and PATH."""
+        self.lay_out()
+        settings = {**self.command_variables, **variables} if of_case else {}
+        blocks = (max(self.watch.max_bytes, self.environment.limits.max_shared_memory_bytes) + 1024) // 512
+        prologue = [folder or self.work_folder, self.first_on_path if of_case else "", str(blocks)]
+        return ["/bin/sh", "-c", _PROLOGUE, "sh", *prologue, *map("=".join, settings.items()), "--", *argv]
+
+    def lay_out(self) -> RunFiles:
+        """For whoever reaches the run's files by another way than `files`."""
+        return self.files
 
     def start(
         self,
@@ -220,44 +220,31 @@ class RunSandbox(ExitStack):
         should_stop: Callable[[str], bool] = lambda output: False,
     ) -> CommandResult:
         """Run to the end, `should_stop` or one of the limits."""
-        stopped: list[bool] = []
+        stopped = False
 
         def look(child: Child, output: str) -> bool:
-            if self._look(child, at_files=not self.is_container or every_few_seconds()) or should_stop(
-                output
-            ):
-                stopped.append(True)
-            return bool(stopped)
+            nonlocal stopped
+            stopped = bool(self._look([child], in_passing=True)) or should_stop(output)
+            return stopped
 
-        every_few_seconds = _at_most_every(_CONTAINER_LOOK_SECONDS)
+        self.watch.wait_before_looking()
         with disk_faults():
             result = run_process(launch, seconds, max_output, stdin, look, errors_apart)
-        if not self._look(None, at_files=True):
+        if not self._look([]):
             require_space(self.root)
-        if stopped or result.timed_out or not (self.is_container or self._servers):
+        if self.back_end and (stopped or result.timed_out or not (self.is_container or self._servers)):
             self.runner.end_processes()
-        return replace(
-            result, output=as_mounted(result.output, self.cell), errors=as_mounted(result.errors, self.cell)
-        )
+        output, errors = as_mounted(result.output, self.cell), as_mounted(result.errors, self.cell)
+        return replace(result, output=output, errors=errors)
 
     def limit_reached(self) -> StopReason | None:
-        return self._look(None, at_files=not self.is_container) if self._is_used else None
+        return self._look([], in_passing=True) if self._is_used else None
 
-    def _look(self, command: Child | None, at_files: bool) -> StopReason | None:
-        limits = self.environment.limits
-        if not self._limit and self.back_end:
-            children = [child.pid for child in (*self._servers, command) if child and child.poll() is None]
-            self._limit = self.runner.load(children).beyond(limits)
-        if not self._limit and at_files:
-            size, depth = self.files.measure()
-            self._limit = (
-                "max_depth"
-                if depth > limits.max_folder_depth
-                else "max_bytes"
-                if size > self.max_bytes
-                else None
-            )
-        return self._limit
+    def _look(self, commands: Sequence[Child], in_passing: bool = False) -> StopReason | None:
+        if self.back_end:
+            self.watch.look_at_processes(self.runner, [*self._servers, *commands])
+        self.watch.look_at_files(self.files, in_passing)
+        return self.watch.reached
 
     @cached_property
     def _image(self) -> ContainerImage | None:
@@ -285,15 +272,3 @@ class RunSandbox(ExitStack):
             elif packages.kind == "npm":
                 mounts.append(Mount(packages.folder / "node_modules", "/node_modules"))
         return mounts
-
-
-def _at_most_every(seconds: float) -> Callable[[], bool]:
-    due = time.monotonic() + seconds
-
-    def is_due() -> bool:
-        nonlocal due
-        if passed := time.monotonic() >= due:
-            due = time.monotonic() + seconds
-        return passed
-
-    return is_due

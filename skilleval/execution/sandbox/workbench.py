@@ -3,18 +3,16 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
-from pathlib import Path
-from posixpath import join
+from posixpath import basename, join
 
 from msgspec.structs import replace
 
 from skilleval.execution.obstacles import SETUP_FAILED
 from skilleval.execution.records import Environment, Obstacle, RunRecord
 from skilleval.execution.sandbox.backend_choice import PLAIN_WORLD
-from skilleval.execution.sandbox.cell import Cell, Mount
 from skilleval.execution.sandbox.folders import disk_faults
 from skilleval.execution.sandbox.healing import missing_among
-from skilleval.execution.sandbox.local_files import LocalFiles, PathKind, RunFiles
+from skilleval.execution.sandbox.local_files import PathKind, RunFiles
 from skilleval.execution.sandbox.machine_state import granted_digest
 from skilleval.execution.sandbox.outputs import changes_in, with_outputs
 from skilleval.execution.sandbox.processes import CommandResult
@@ -48,7 +46,6 @@ class Workbench(RunSandbox):
         folders: Mapping[str, Sequence[File]] = {},
         variables: Mapping[str, str] = {},
         skill: Skill | Sequence[File] | None = None,
-        guest: Cell | None = None,
     ) -> None:
         """`skill` is the arm's, for the case's `skill_paths`, or the files that a snapshot holds of it."""
         self.inputs, self.skill_files = inputs, skill_files
@@ -59,10 +56,12 @@ class Workbench(RunSandbox):
             **_in_each(world.environment.skill_paths, self._skills),
         }
         own = {"CLAUDE_SKILL_DIR": SKILL_FOLDER} if skill_files else {}
-        super().__init__(environment, world, folders, {**own, **variables}, guest)
+        super().__init__(environment, world, folders, {**own, **variables})
         self._given: Snapshot | None = None
         self._start = Snapshot()
-        self._typed: list[str] = []
+        self.lent = [file for files in folders.values() for file in files]
+        self.typed: list[str] = []
+        """The run's commands and what it wrote, in which an error message shows nothing to be lacking."""
 
     @cached_property
     def files(self) -> RunFiles:
@@ -72,7 +71,7 @@ class Workbench(RunSandbox):
         self._given = self._start = given + laid_out("/", self.world.environment.root_files, files.owner)
         with _laying_out():
             files.apply(self._given)
-        self.size_given = self._given.size
+        self.watch.size_given = self._given.size
         return files
 
     def kind(self, path: str) -> PathKind | None:
@@ -85,7 +84,7 @@ class Workbench(RunSandbox):
         return self.files.listing(self.absolute(path))
 
     def write(self, path: str, content: bytes) -> None:
-        self._typed.append(content.decode(errors="replace"))
+        self.typed.append(content.decode(errors="replace"))
         with disk_faults():
             self.files.write(self.absolute(path), content)
 
@@ -94,7 +93,7 @@ class Workbench(RunSandbox):
         added = laid_out(self.absolute(folder), files, self.files.owner)
         with _laying_out():
             self.files.apply(added)
-        self.size_given += added.size
+        self.watch.size_given += added.size
 
     def shell_near_skill(self, command: str, seconds: float) -> tuple[CommandResult, list[str]]:
         """Run a command in which the skill's placeholders and relative paths work, and list what it named."""
@@ -107,13 +106,11 @@ class Workbench(RunSandbox):
             ]
             return self.shell(command, seconds), [*linked, *opened_by(command, paths)]
 
-    def obstacles_in(self, command: str, result: CommandResult | str, exit_code: int = 0) -> list[Obstacle]:
-        result = CommandResult(exit_code, result) if isinstance(result, str) else result
-        self._typed.append(command)
-        lent = (file for files in self.folders.values() for file in files)
+    def obstacles_in(self, command: str, result: CommandResult) -> list[Obstacle]:
+        self.typed.append(command)
         known = Circumstances(
-            [*self.inputs, *self.world.workspace, *lent],
-            "\n".join(self._typed),
+            [*self.inputs, *self.world.workspace, *self.lent],
+            "\n".join(self.typed),
             self.environment.grants.network,
             lambda: self.kind(".git") is not None,
             partial(missing_among, world=self.world, environment=self.environment),
@@ -139,13 +136,17 @@ class Workbench(RunSandbox):
         self.count_as_given()
         self._start = self._snapshot()
 
+    def count_as_given(self) -> None:
+        """Start the count of bytes written anew."""
+        self.watch.size_given, self.watch.reached = self.files.measure()[0], None
+
     def save(self) -> Snapshot:
         """All that has changed since the run's inputs were laid out, by its setup too."""
         return Snapshot() if self._given is None else self._snapshot().since(self._given)
 
     def restore(self, saved: Snapshot) -> None:
         """Take on the state that another bench of the same run saved."""
-        self.files  # noqa: B018 (lays out the inputs)
+        self.lay_out()
         assert self._given is not None
         wanted = self._given.where(lambda path: path not in saved.deleted) + saved
         present = self._snapshot()
@@ -177,24 +178,15 @@ class Workbench(RunSandbox):
 
     def _snapshot(self) -> Snapshot:
         """Without the read-only folders, nor the empty ones that were made to hold them."""
-        lent = [
-            f"{mount.target[1:]}/" for mount in self.all_mounts if not mount.writable or self.is_container
-        ]
-        snapshot = self.files.snapshot(self.max_bytes, self.environment.limits.max_folder_depth)
-        return snapshot.where(
-            lambda path: not any(f"{path}/".startswith(each) or each.startswith(f"{path}/") for each in lent)
-        )
+        cell = self.cell.joined_by(self.guest)
+        mounted = [mount.target for mount in cell.mounts if self.is_container or not mount.writable]
+        lent = [f"{path}/"[1:] for path in (*mounted, *(cell.paths if self.is_container else ()))]
 
-    def is_overfull(self) -> bool:
-        return self.limit_reached() is not None
+        def is_the_runs(path: str) -> bool:
+            return not any(f"{path}/".startswith(each) or each.startswith(f"{path}/") for each in lent)
 
-    def locate(self, path: str) -> tuple[Mount, str]:
-        assert isinstance(self.files, LocalFiles)
-        return self.files.locate(self.absolute(path))
-
-    @property
-    def work(self) -> Path:
-        return self.locate(".")[0].source
+        limits = self.environment.limits
+        return self.files.snapshot(self.watch.max_bytes, limits.max_folder_depth).where(is_the_runs)
 
 
 @contextmanager
@@ -209,8 +201,12 @@ def _laying_out() -> Iterator[None]:
 def _by_name(skill: Skill | Sequence[File] | None) -> tuple[File, ...]:
     if not isinstance(skill, Skill):
         return tuple(skill or ())
+    # An image's PYTHONPATH may lead into a skill, by the folder that its suite keeps it in.
+    folders = {basename(member.folder): member.skill for member in skill.members} or {"": skill}
     return tuple(
-        replace(f, path=f"{safe_name(each.name)}/{f.path}") for each in skill.skills for f in each.tree
+        replace(file, path=f"{safe_name(each.name) if folder in ('', '.') else folder}/{file.path}")
+        for folder, each in folders.items()
+        for file in each.tree
     )
 
 

@@ -10,11 +10,11 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.obstacles import NO_NETWORK, NO_SANDBOX, missing_program
+from skilleval.execution.obstacles import NO_NETWORK, missing_program
 from skilleval.execution.records import Environment, RunRecord
 from skilleval.execution.sandbox import bubblewrap
 from skilleval.execution.sandbox.cell import Cell, Mount
-from skilleval.execution.sandbox.commands import run_check_command, stop_all
+from skilleval.execution.sandbox.commands import bench_after, stop_all
 from skilleval.execution.sandbox.processes import run_process
 from skilleval.project.files import File
 from skilleval.project.sandbox_settings import Grants, Limits
@@ -240,15 +240,17 @@ def test_a_machine_with_no_python_of_its_own_lends_the_one_running(tmp_path, mon
     assert run_process(launch, 30, 1000).output.startswith("/opt/python/lib/")
 
 
+def check(command, record, case=CASE, skill=None):
+    with bench_after(record, case.files, case.setup, Environment(), skill) as bench:
+        return bench.shell_near_skill(command, 60)[0].output
+
+
 def test_a_check_sees_the_folder_as_the_run_left_it(server):
     case = replace(CASE, setup=REPOSITORY, files=(File("old.txt", b"old"),))
     record = play(server, bash("git rm -q old.txt; echo two > a.txt; git commit -qam second"), case=case)
     assert (written(record), record.deleted) == ({"a.txt": b"two\n"}, ("old.txt",))
-    check = "git fsck && git log --format=%s && git status --short && ls"
-    assert (
-        run_check_command(check, case.files, record, case.setup, Environment()).output
-        == "second\nfirst\na.txt\n"
-    )
+    look = "git fsck && git log --format=%s && git status --short && ls"
+    assert check(look, record, case) == "second\nfirst\na.txt\n"
 
 
 def test_a_check_sees_files_folders_and_links_that_took_each_others_place(server):
@@ -257,26 +259,11 @@ def test_a_check_sees_files_folders_and_links_that_took_each_others_place(server
         "rm -r was-*; mkdir was-file was-link; echo 1 >was-file/a; echo 2 >was-folder; echo 3 >was-link/a"
     )
     record = play(server, bash(change), case=case)
-    check = "cat was-file/a was-folder was-link/a"
-    assert run_check_command(check, (), record, case.setup, Environment()).output == "1\n2\n3\n"
+    assert check("cat was-file/a was-folder was-link/a", record, case) == "1\n2\n3\n"
 
 
 def test_a_check_may_use_the_skills_own_files():
-    result = run_check_command("python scripts/greet.py", (), RunRecord(""), None, Environment(), SKILL)
-    assert (result.exit_code, result.output) == (0, "ahoy\n")
-
-
-def test_a_check_is_blocked_by_what_it_lacks_but_not_by_what_the_run_left_out(server):
-    case = replace(CASE, prompt="Write solution.py and main.py.")
-    record = play(server, call("write_file", path="main.py", content="import invented"), case=case)
-
-    def check(command, environment=Environment()):  # noqa: B008
-        return run_check_command(command, (), record, None, environment)
-
-    assert check("no-such-linter main.py") == missing_program("no-such-linter")
-    assert check("true", Environment(sandbox="podman")) == NO_SANDBOX
-    assert check("python3 main.py").exit_code == 1
-    assert check("python3 -c 'import solution'").exit_code == 1
+    assert check("python scripts/greet.py", RunRecord(""), skill=SKILL) == "ahoy\n"
 
 
 def test_a_setup_that_lacks_something_is_an_obstacle_and_a_broken_one_an_error(server):

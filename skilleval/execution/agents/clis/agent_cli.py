@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 import msgspec
 from msgspec import Struct
 
 from skilleval.execution.records import Environment, StopReason
-from skilleval.models.chat import Message, ToolCall, Usage
+from skilleval.models.chat import Image, Message, ToolCall, Usage
 from skilleval.project.model_settings import ModelSettings
 from skilleval.skills.skill import Skill
 
@@ -19,6 +19,10 @@ class Fault(Struct, frozen=True):
 
     message: str
     status: int | None = None
+    cause: Literal["context", "credit", "usage_limit", "rate_limit"] | None = None
+    """Where the program tells more than the status does."""
+    resets_at: float | None = None
+    """Of a subscription's usage limit, in seconds since 1970."""
 
 
 @dataclass
@@ -27,6 +31,8 @@ class Stream:
 
     messages: list[Message] = field(default_factory=list)
     usage: Usage = field(default_factory=Usage)
+    cached_tokens: int = 0
+    """Those of the input that were read from the provider's cache."""
     loaded: tuple[str, ...] = ()
     """The names of the skills whose text reached the model."""
     stop_reason: StopReason | None = None
@@ -35,11 +41,6 @@ class Stream:
     awaits_model: bool = False
     """Whether it broke off before the model began a reply, in a program that retries in silence."""
     seconds: float = 0.0
-
-    @property
-    def answer(self) -> str:
-        said = [message.content for message in self.messages if message.role == "assistant"]
-        return next((text for text in reversed(said) if text.strip()), "")
 
     def add_text(self, text: str) -> None:
         self.messages.append(Message("assistant", text))
@@ -57,6 +58,28 @@ class Invocation:
     variables: Mapping[str, str] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Extras:
+    """What one start of a program is given beyond a plain case's prompt."""
+
+    servers: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The command of each MCP server, by name."""
+    system_prompt: str | None = None
+    is_conversation: bool = False
+    resumes: bool = False
+    shell_variables: Mapping[str, str] = field(default_factory=dict)
+    """For a program that keeps its shell apart from itself."""
+    state_folder: str | None = None
+    """In a container: where it keeps its own files, since the home is the image's."""
+    only_answers: bool = False
+    """As a judge or in another role, with no tools."""
+    images: Sequence[Image] = ()
+    """Shown with the prompt. Each is also in the work folder, under `image_name`."""
+
+
+NO_EXTRAS = Extras()
+
+
 class Program(Protocol):
     executable: str
     """Empty for the user's own program."""
@@ -71,6 +94,11 @@ class Program(Protocol):
     litter: tuple[str, ...] = ()
     """Folders of the work folder in which it leaves files of its own."""
 
+    native_binary: str = ""
+    """Below `node_modules`, where its command is only a script that needs node."""
+    login_file: str = ""
+    """Where it keeps a subscription's login, relative to its home."""
+
     def address(self, prompt: str, skill: Skill | None) -> tuple[str, bool]:
         """The prompt to send, and whether that alone sends the skill's text, with no event to show it."""
         return prompt, False
@@ -78,8 +106,17 @@ class Program(Protocol):
     def key_variable(self, model: ModelSettings) -> str | None:
         """Where the user's key is, unless `api_key_env` says."""
 
-    def invocation(self, model: ModelSettings, environment: Environment, key: str) -> Invocation:
+    def invocation(
+        self, model: ModelSettings, environment: Environment, key: str, extras: Extras = NO_EXTRAS
+    ) -> Invocation:
         """The same for every arm."""
+
+    def standard_input(self, prompt: str, extras: Extras) -> str:
+        return prompt
+
+    def tool_name(self, server: str, tool: str) -> str:
+        """What `read` calls a tool of an MCP server."""
+        return f"mcp__{server}__{tool}"
 
     def read(self, output: str) -> Stream:
         """Never raises for a stream that was cut short."""
@@ -87,6 +124,10 @@ class Program(Protocol):
 
 def model_name(model: ModelSettings) -> str:
     return model.name.partition("/")[2]
+
+
+def image_name(index: int, image: Image) -> str:
+    return f"image-{index + 1}.{image.media_type.partition('/')[2]}"
 
 
 def with_exit_code(output: str, exit_code: object) -> str:

@@ -3,19 +3,19 @@
 import re
 
 from skilleval.execution.agents.clis.agent_cli import Fault, Stream
+from skilleval.execution.agents.clis.subscription import UsageLimitError
 from skilleval.execution.records import StopReason
 from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.models.retries import TransientError
 from skilleval.scheduling.jobs import JobError
 
-_TOO_LONG = re.compile(r"prompt is too long|context[ _](?:window|length)", re.IGNORECASE)
-_NO_CONNECTION = re.compile(r"connect|error sending request", re.IGNORECASE)
+_NO_CONNECTION = re.compile(r"\bconnect|error sending request", re.IGNORECASE)
 _LONGEST_MESSAGE = 400
 
 
 def ending_of(name: str, stream: Stream, result: CommandResult, errors: str) -> StopReason:
     """Why a run that hit none of our limits but time ended. Raises JobError if it is no result."""
-    if stream.fault and stream.messages and _TOO_LONG.search(stream.fault.message):
+    if stream.fault and stream.messages and stream.fault.cause == "context":
         return "context"
     if stream.fault:
         raise _as_error(name, stream.fault)
@@ -34,14 +34,18 @@ def ending_of(name: str, stream: Stream, result: CommandResult, errors: str) -> 
 
 def _as_error(name: str, fault: Fault) -> JobError:
     status, message = fault.status, f"{name}: {' '.join(fault.message.split())[:_LONGEST_MESSAGE]}"
-    if status in (401, 402, 403, 404, 424):
+    if fault.cause == "usage_limit":
+        return UsageLimitError(message, fault.resets_at)
+    if status in (401, 402, 403, 404, 424) or fault.cause == "credit":
         return JobError("unavailable", message)
-    if status == 429:
+    if status == 429 or fault.cause == "rate_limit":
         return TransientError(message, "rate_limit")
-    if status == 413 or _TOO_LONG.search(message):
+    if status == 413 or fault.cause == "context":
         return JobError("context", message)
     if status and status < 500 and status not in (408, 409):
         return JobError("rejected", message)
+    if status in (503, 529):
+        return TransientError(message, "overloaded")
     return TransientError(
         message, "connection" if not status and _NO_CONNECTION.search(message) else "server"
     )

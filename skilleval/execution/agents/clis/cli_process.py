@@ -1,181 +1,153 @@
-"""Starting an agent program in a work folder of its own, with an empty home."""
+"""Starting an agent program beside a run's files, with an empty home that lasts for the run."""
 
-import os
-import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 
-from msgspec.structs import replace as replace_field
+from msgspec import structs
 
-from skilleval.execution.agents.clis.agent_cli import Invocation, Program, Stream
+from skilleval.execution.agents.clis.agent_cli import Extras, Stream
 from skilleval.execution.agents.clis.cli_faults import ending_of
-from skilleval.execution.agents.clis.installation import Installation, find_installation
-from skilleval.execution.records import Environment, StopReason
-from skilleval.execution.sandbox.backend_choice import sandbox_name
+from skilleval.execution.agents.clis.cli_setup import HOME, CliSetup
+from skilleval.execution.agents.clis.subscription import login_file
+from skilleval.execution.agents.clis.tool_bridge import PIPES_FOLDER
+from skilleval.execution.records import StopReason
 from skilleval.execution.sandbox.cell import Cell, Mount
-from skilleval.execution.sandbox.folders import inside, place
-from skilleval.execution.sandbox.processes import CommandResult, run_process
+from skilleval.execution.sandbox.folders import temporary_folder
+from skilleval.execution.sandbox.processes import CommandResult, Launch
 from skilleval.execution.sandbox.runner import LocalRunner
+from skilleval.execution.sandbox.snapshots import Snapshot
 from skilleval.execution.sandbox.unconfined import as_mounted
 from skilleval.execution.sandbox.workbench import Workbench
-from skilleval.execution.staging import WORK_FOLDER
 from skilleval.models.chat import Usage
 from skilleval.models.prices import price_of
 from skilleval.project.files import File
 from skilleval.project.model_settings import ModelSettings
-from skilleval.scheduling.jobs import JobError, Meter
+from skilleval.project.sandbox_settings import Limits
+from skilleval.scheduling.jobs import Meter
 
-_HOME = "/home/user"
-_SETTINGS = 'its "model_settings" in evals/models.json'
+_STATE_IN_CONTAINER = "/opt/skilleval/state"
 _MAX_STREAM_BYTES = 64 * 1024 * 1024
-_MAX_ERROR_BYTES = 100_000
-_SELF_TEST_SECONDS = 60
+_SHORT_SECONDS = 60
 # A program makes its own calls, so what a budget sets aside for a turn can only be a generous guess.
 _TURN_TOKENS = (40_000, 1_000)
+_CACHED_SHARE_OF_PRICE = 0.1
 
 
-@dataclass(frozen=True)
-class Session:
-    program: Program
-    model: ModelSettings
-    environment: Environment
+class CliProcess:
+    """Make it before the bench is first used, since a container has all its mounts from its start."""
 
-    @property
-    def installation(self) -> Installation | None:
-        return find_installation(self.model.command or (self.program.executable,))
+    def __init__(self, setup: CliSetup, bench: Workbench) -> None:
+        assert setup.installation
+        self.setup, self.bench, program = setup, bench, setup.program
+        self.installation = setup.installation
+        # Apart from the run's folders, so that the program's own state does not count as bytes written.
+        outside = bench.enter_context(temporary_folder())
+        self.pipes, home = outside / "pipes", outside / "home"
+        for folder in (self.pipes, (home / program.login_file).parent if setup.model.login else home):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.mounts = [Mount(self.pipes, PIPES_FOLDER, writable=True)]
+        self.mounts += [] if bench.is_container else [Mount(home, HOME, writable=True)]
+        if login := login_file(setup.model):
+            # The file itself: the program renews its tokens there, and those of a copy would then be void.
+            place = _STATE_IN_CONTAINER if bench.is_container else HOME
+            self.mounts.append(Mount(login, f"{place}/{program.login_file}", writable=True))
+            if not (bench.is_container or setup.is_confined):
+                (home / program.login_file).symlink_to(login)
+        if bench.is_container:
+            self.installation = self.installation.for_a_container(program.native_binary)
+            bench.guest = self._cell({})
 
-    @property
-    def back_end(self) -> str:
-        """A container's image would not hold the program."""
-        return "bubblewrap" if sandbox_name(self.environment) == "bubblewrap" else "none"
+    def fault_in_container(self, stack: ExitStack) -> str | None:
+        """Make room for the program's own files until the stack is closed, and say why it does not start."""
+        self.bench.put("/opt/skilleval", [File("state/.codex/.keep", b"")])
+        stack.callback(self.bench.files.apply, Snapshot(deleted=(_STATE_IN_CONTAINER[1:],)))
+        if not self.setup.program.executable:
+            return None
+        result = self.bench.run(
+            self._launch([*self.installation.command, "--version"], {}), _SHORT_SECONDS, 300
+        )
+        return " ".join(result.output.split()) if result.exit_code else None
 
-    @property
-    def is_connected(self) -> bool:
-        """A user's own program may need no network and no key, and then gets neither."""
-        return bool(self.program.executable or self.model.api_key_env or self.model.allow_unconfined)
-
-    @property
-    def distrusts_repositories(self) -> bool:
-        """A CLI runs git outside its own sandbox, with the key, and git's settings can name commands."""
-        return self.environment.fetched and self.is_connected
-
-    def require_usable(self) -> None:
-        if cause := self._why_unusable():
-            raise JobError("unavailable", f"{self.model.name}: {cause}")
-
-    def install(self, bench: Workbench, skills: Mapping[str, Sequence[File]]) -> list[Mount]:
-        """Put skills, by name, where the program finds them, in a repository that does not list them."""
-        mounts = []
-        for name, files in skills.items():
-            relative = f"{self.program.skills_folder}/{name}"
-            mounts.append(Mount(inside(bench.work, relative), f"{WORK_FOLDER}/{relative}"))
-            place(mounts[-1].source, files)
-        # A repository also stops the program from looking for skills and settings in the folders above.
-        for folder in (self.program.skills_folder, ".git/objects", ".git/refs", ".git/info"):
-            inside(bench.work, folder).mkdir(parents=True, exist_ok=True)
-        if not inside(bench.work, ".git/HEAD").exists():
-            place(bench.work, [File(".git/HEAD", b"ref: refs/heads/main\n")])
-        place(bench.work, [File(".git/info/exclude", f"/{self.program.skills_folder}/\n".encode())])
-        bench.mark_start()
-        return mounts
-
-    def start(self, bench: Workbench, skills: Sequence[Mount], prompt: str, meter: Meter) -> Stream:
-        """One attempt. Raises JobError, a transient one where that could help, if it is no result."""
-        price, key = price_of(self.model), os.environ.get(self._key_variable or "", "")
-        invocation = self.program.invocation(self.model, self.environment, key)
-        reserve = price.cost(*_TURN_TOKENS) * self.environment.limits.max_turns if price else None
-        with meter.call(reserve) as receipt:
+    def start(
+        self, prompt: str, extras: Extras, left: Limits, meter: Meter, is_broken: Callable[[], object] = bool
+    ) -> Stream:
+        """One start. Raises JobError, a transient one where that could help, if it is no result."""
+        model, program = self.setup.model, self.setup.program
+        price = price_of(model)
+        meter.turn_to(model)
+        with meter.call(price.cost(*_TURN_TOKENS) * left.max_turns if price else None) as receipt:
             started = time.monotonic()
-            result, errors = self._run(bench, skills, invocation, prompt)
-            stream = self.program.read(result.output)
-            stream.seconds, stream.usage = time.monotonic() - started, _priced(stream.usage, self.model)
+            result = self._run(prompt, extras, left, is_broken)
+            stream = program.read(result.output)
+            stream.seconds, stream.usage = time.monotonic() - started, _priced(stream, model)
             receipt.cost_usd = 0.0 if stream.fault and not stream.messages else stream.usage.cost_usd
-        limit = self._limit_reached(bench, "" if stream.stop_reason else result.output)
-        stream.stop_reason = limit or ending_of(self.model.name, stream, result, errors)
+        limit = self._limit_reached("" if stream.stop_reason else result.output, left)
+        if not is_broken():
+            stream.stop_reason = limit or ending_of(model.name, stream, result, result.errors)
         return stream
 
-    @property
-    def _key_variable(self) -> str | None:
-        return self.model.api_key_env or self.program.key_variable(self.model)
-
-    def _why_unusable(self) -> str | None:
-        if not (installation := self.installation):
-            return f'no such program; install it, or give its "command" in {_SETTINGS}'
-        if self.back_end == "none" or (self.is_connected and not self.program.shell_test):
-            reach = "this machine's files" if self.back_end == "none" else "its key and the network"
-            if self.environment.fetched:
-                return f"its shell could reach {reach}, so it never runs a fetched skill"
-            if not self.model.allow_unconfined:
-                return f'its shell could reach {reach}; to accept that, set "allow_unconfined" in {_SETTINGS}'
-        if (variable := self._key_variable) and not os.environ.get(variable):
-            return f"no key; set {variable}"
-        return _shell_fault(installation, self.program.shell_test, self.back_end)
-
     def _run(
-        self, bench: Workbench, skills: Sequence[Mount], invocation: Invocation, prompt: str
-    ) -> tuple[CommandResult, str]:
-        """How the program ended, and its standard error."""
-        assert self.installation
-        slots = {"{prompt}": prompt, "{folder}": WORK_FOLDER}
+        self, prompt: str, extras: Extras, left: Limits, is_broken: Callable[[], object]
+    ) -> CommandResult:
+        setup, bench = self.setup, self.bench
+        # A case's variables and mocks would otherwise act on a program that holds the key.
+        keeps_shell_apart = bool(setup.program.shell_test)
+        extras = replace(
+            extras,
+            shell_variables=self._shell_variables() if keeps_shell_apart else {},
+            state_folder=_STATE_IN_CONTAINER if bench.is_container else None,
+        )
+        environment = structs.replace(setup.environment, limits=left)
+        invocation = setup.program.invocation(setup.model, environment, setup.key, extras)
+        slots = {"{prompt}": prompt, "{folder}": bench.work_folder}
         argv = [*(slots.get(word, word) for word in self.installation.command), *invocation.arguments]
-        cell = _cell(bench, self.installation, skills, invocation.variables, self.is_connected)
         result = bench.run(
-            LocalRunner(cell, self.environment.limits, self.back_end != "none").launch(argv, {}),
-            self.environment.limits.max_seconds,
+            self._launch(argv, invocation.variables, of_case=not keeps_shell_apart),
+            left.max_seconds,
             _MAX_STREAM_BYTES,
-            stdin=prompt,
+            stdin=setup.program.standard_input(prompt, extras),
             errors_apart=True,
-            should_stop=lambda output: bool(self._limit_reached(bench, output)),
+            should_stop=lambda output: bool(is_broken() or self._limit_reached(output, left)),
         )
-        return replace_field(result, output=as_mounted(result.output, cell)), as_mounted(result.errors, cell)
-
-    def _limit_reached(self, bench: Workbench, output: str) -> StopReason | None:
-        marker = self.program.turn_marker
-        if marker and output.count(marker) > self.environment.limits.max_turns:
-            return "max_turns"
-        return bench.limit_reached()
-
-
-def _cell(
-    bench: Workbench,
-    installation: Installation,
-    skills: Sequence[Mount],
-    variables: Mapping[str, str],
-    network: bool,
-) -> Cell:
-    # Apart from the run's folders, so that the program's own state does not count as bytes written.
-    home = bench.enter_context(tempfile.TemporaryDirectory(prefix="skilleval-", ignore_cleanup_errors=True))
-    cell = bench.cell
-    return replace(
-        cell,
-        mounts=[*cell.mounts, Mount(Path(home).resolve(), _HOME, writable=True), *skills],
-        variables={**cell.variables, "HOME": _HOME, "SHELL": "/bin/bash", **variables},
-        network=cell.network or network,
-        paths=[*cell.paths, *installation.paths],
-    )
-
-
-@cache
-def _shell_fault(installation: Installation, shell_test: tuple[str, ...], back_end: str) -> str | None:
-    """Where its own sandbox cannot start, a program fails every command and reports none of it."""
-    if not shell_test:
-        return None
-    with Workbench((), (), Environment()) as bench:
-        cell = _cell(bench, installation, (), {}, network=True)
-        launch = LocalRunner(cell, bench.environment.limits, back_end != "none").launch(
-            [*installation.command, *shell_test], {}
+        cell = self._cell({})
+        return structs.replace(
+            result, output=as_mounted(result.output, cell), errors=as_mounted(result.errors, cell)
         )
-        result = run_process(launch, _SELF_TEST_SECONDS, 400)
-    return f"its own sandbox does not start: {' '.join(result.output.split())}" if result.exit_code else None
+
+    def _launch(self, argv: Sequence[str], secrets: Mapping[str, str], of_case: bool = False) -> Launch:
+        prepared = self.bench.prepared(argv, of_case=of_case)
+        if self.bench.is_container:
+            return self.bench.runner.launch(prepared, secrets)
+        cell = self.bench.cell.joined_by(self._cell({"HOME": HOME, "SHELL": "/bin/bash"}))
+        return LocalRunner(cell, self.setup.environment.limits, self.setup.is_confined).launch(
+            prepared, secrets
+        )
+
+    def _cell(self, variables: Mapping[str, str]) -> Cell:
+        return Cell(self.mounts, variables, self.setup.is_connected, self.installation.paths)
+
+    def _shell_variables(self) -> dict[str, str]:
+        variables, first = self.bench.command_variables, self.bench.first_on_path
+        if not first:
+            return variables
+        usual = self.bench.run(
+            self._launch(["/bin/sh", "-c", 'printf %s "$PATH"'], {}), _SHORT_SECONDS, 1 << 16
+        )
+        return variables | {"PATH": first + variables.get("PATH", usual.output)}
+
+    def _limit_reached(self, output: str, left: Limits) -> StopReason | None:
+        marker = self.setup.program.turn_marker
+        return "max_turns" if marker and output.count(marker) > left.max_turns else self.bench.watch.reached
 
 
-def _priced(usage: Usage, model: ModelSettings) -> Usage:
+def _priced(stream: Stream, model: ModelSettings) -> Usage:
     """By the prices in models.json alone: a program reports a cost even for a model that it does not know."""
+    usage, price = stream.usage, price_of(model)
     if not usage.input_tokens or usage.output_tokens is None:
         return Usage()
-    price = price_of(model)
-    cost = price.cost(usage.input_tokens, usage.output_tokens) if price else None
-    return Usage(usage.input_tokens, usage.output_tokens, cost)
+    charged = usage.input_tokens - stream.cached_tokens * (1 - _CACHED_SHARE_OF_PRICE)
+    return Usage(
+        usage.input_tokens, usage.output_tokens, price.cost(charged, usage.output_tokens) if price else None
+    )

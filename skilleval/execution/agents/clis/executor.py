@@ -9,16 +9,20 @@ from msgspec.structs import replace
 from skilleval.execution.agents.clis.agent_cli import Program, Stream
 from skilleval.execution.agents.clis.attempts import attempt_case, attempt_query
 from skilleval.execution.agents.clis.claude_code import ClaudeCode
-from skilleval.execution.agents.clis.cli_process import Session
+from skilleval.execution.agents.clis.cli_setup import CliSetup
 from skilleval.execution.agents.clis.codex import Codex
 from skilleval.execution.agents.clis.installation import content_version, reported_version
+from skilleval.execution.agents.clis.installed_skills import root_of
 from skilleval.execution.agents.clis.opencode import Opencode
+from skilleval.execution.agents.clis.subscription import login_secrets, with_pauses
 from skilleval.execution.agents.clis.user_command import Command
+from skilleval.execution.masking import masked
+from skilleval.execution.obstacles import not_run
 from skilleval.execution.records import Environment, RunRecord, RunSpec
 from skilleval.execution.sandbox.backend_choice import surroundings
+from skilleval.execution.sandbox.installs import lacking_for
 from skilleval.execution.skill_menu import Listing
 from skilleval.execution.staging import fingerprints
-from skilleval.models.retries import with_retries
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.scheduling.jobs import Meter
@@ -42,30 +46,42 @@ class ProgramExecutor:
     def version(self, model: ModelSettings) -> str:
         if not self.program.executable:
             return f"command/{RECIPE_VERSION} {content_version(model.command)}"
-        installation = Session(self.program, model, Environment()).installation
+        installation = CliSetup(self.program, model, Environment()).installation
         return f"{model.provider}/{RECIPE_VERSION} {installation and reported_version(installation)}"
 
     def tools(self, model: ModelSettings, environment: Environment) -> tuple[str, ...]:
         return self.program.tools
 
     def visible(self, spec: RunSpec) -> dict[str, Any]:
-        skill, session = spec.skill, Session(self.program, spec.model, spec.environment)
+        skill, setup = spec.skill, CliSetup(self.program, spec.model, spec.environment)
+        # Only where they apply, so that a plain case has the key that it always had.
+        further = {
+            "replies": spec.replies,
+            "plugin": skill and root_of(skill, "") and ["files", fingerprints(skill.plugin_files)],
+            "unmeasurable": setup.lacking_for(spec.world),
+        }
         return {
+            **{name: value for name, value in further.items() if value},
             "skill": [skill.name, skill.description, skill.text, fingerprints(skill.files)]
             if skill
             else None,
             "setup": spec.setup,
             "has_replies": bool(spec.replies),
             "limits": spec.environment.limits.in_key,
-            "connected": session.is_connected,
-            "repositories_removed": session.distrusts_repositories,
-            **surroundings(spec.environment),
+            "connected": setup.is_connected,
+            "repositories_removed": setup.distrusts_repositories,
+            **surroundings(spec.environment, spec.world),
         }
 
     def run(self, spec: RunSpec, meter: Meter) -> RunRecord:
-        session = Session(self.program, spec.model, spec.environment)
-        session.require_usable()
-        return with_retries(lambda: attempt_case(session, spec, meter), meter)
+        setup = CliSetup(self.program, spec.model, spec.environment)
+        setup.require_usable(spec.world.environment.needs_container)
+        if obstacle := setup.lacking_for(spec.world) or lacking_for(spec.world, spec.environment):
+            return not_run(obstacle)
+        secrets = login_secrets(spec.model)
+        record = with_pauses(lambda: attempt_case(setup, spec, meter), spec.model, meter)
+        # The program may have renewed its login meanwhile.
+        return masked(record, [*secrets, *login_secrets(spec.model)])
 
     def offer(
         self,
@@ -76,6 +92,6 @@ class ProgramExecutor:
         meter: Meter,
     ) -> Stream:
         """One trigger run. It has no grants and limits of its own, so neither is in its key."""
-        session = Session(self.program, model, replace(environment, limits=_TRIGGER_LIMITS, grants=Grants()))
-        session.require_usable()
-        return with_retries(lambda: attempt_query(session, listings, query, meter), meter)
+        setup = CliSetup(self.program, model, replace(environment, limits=_TRIGGER_LIMITS, grants=Grants()))
+        setup.require_usable()
+        return with_pauses(lambda: attempt_query(setup, listings, query, meter), model, meter)

@@ -20,6 +20,20 @@ class Installation:
     """With each word that names a file made absolute."""
     paths: tuple[Path, ...]
 
+    def for_a_container(self, native_binary: str) -> "Installation":
+        """Without this machine's interpreter and libraries, which would hide the image's own."""
+        program, files = (
+            Path(self.command[0]),
+            tuple(Path(word) for word in self.command[1:] if os.path.isfile(word)),
+        )
+        if native_binary and "node_modules" in program.parts:
+            (packages,) = _installed_with(program)
+            if found := sorted(packages.glob(native_binary)):
+                return Installation((str(found[0]), *self.command[1:]), (found[0].parent.parent, *files))
+        if files and not _interpreters(program):
+            return Installation((re.sub(r"\.\d+$", "", program.name), *self.command[1:]), files)
+        return Installation(self.command, (program, *files))
+
 
 @cache
 def find_installation(command: tuple[str, ...]) -> Installation | None:

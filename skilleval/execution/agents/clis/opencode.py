@@ -4,6 +4,8 @@ import json
 from typing import Any
 
 from skilleval.execution.agents.clis.agent_cli import (
+    NO_EXTRAS,
+    Extras,
     Fault,
     Invocation,
     Program,
@@ -39,11 +41,14 @@ class Opencode(Program):
     tools = (*dict.fromkeys(_TOOL_NAMES.values()), "grep", "task")
     turn_marker = '"type":"step_start"'
     litter = (".opencode/",)
+    native_binary = "**/opencode-linux-*/bin/opencode"
 
     def key_variable(self, model: ModelSettings) -> str | None:
         return None if model.api_base else f"{model_name(model).partition('/')[0].upper()}_API_KEY"
 
-    def invocation(self, model: ModelSettings, environment: Environment, key: str) -> Invocation:
+    def invocation(
+        self, model: ModelSettings, environment: Environment, key: str, extras: Extras = NO_EXTRAS
+    ) -> Invocation:
         name = f"chosen/{model_name(model)}" if model.api_base else model_name(model)
         provider: dict[str, Any] = {"options": {"apiKey": f"{{env:{_KEY_VARIABLE}}}"}}
         if model.api_base:
@@ -60,10 +65,25 @@ class Opencode(Program):
                 "external_directory": "allow",
             },
         }
+        if extras.servers:
+            settings["mcp"] = {
+                name: {"type": "local", "command": argv} for name, argv in extras.servers.items()
+            }
         variables = {f"OPENCODE_DISABLE_{feature}": "1" for feature in _SWITCHED_OFF}
         variables |= {_KEY_VARIABLE: key, "OPENCODE_CONFIG_CONTENT": json.dumps(settings)}
         # With no title, it spends a request on making one up.
-        return Invocation(["run", "--format", "json", "--title", "evaluation"], variables)
+        session = ["--continue"] if extras.resumes else ["--title", "evaluation"]
+        for kind in ("CONFIG", "DATA", "STATE", "CACHE") if extras.state_folder else ():
+            variables[f"XDG_{kind}_HOME"] = f"{extras.state_folder}/{kind.lower()}"
+        return Invocation(["run", "--format", "json", *session], variables)
+
+    def standard_input(self, prompt: str, extras: Extras) -> str:
+        return (
+            f"{extras.system_prompt}\n\n{prompt}" if extras.system_prompt and not extras.resumes else prompt
+        )
+
+    def tool_name(self, server: str, tool: str) -> str:
+        return f"{server}_{tool}"
 
     def read(self, output: str) -> Stream:
         stream, usages = Stream(), []
@@ -76,10 +96,14 @@ class Opencode(Program):
                 _read_step(part["tool"], part["state"], stream)
             elif event.get("type") == "step_finish":
                 usages.append(_usage(part["tokens"]))
+                stream.cached_tokens += part["tokens"]["cache"].get("read", 0)
                 stream.stop_reason = _STOP_REASONS.get(part["reason"])
             elif event.get("type") == "error":
                 data = event["error"].get("data", {})
-                stream.fault = Fault(data.get("message") or event["error"]["name"], data.get("statusCode"))
+                kind, status = event["error"]["name"], data.get("statusCode")
+                stream.fault = Fault(
+                    data.get("message") or kind, status, "context" if kind == "ContextOverflowError" else None
+                )
         if usages:
             stream.usage = sum(usages[1:], usages[0])
         return stream

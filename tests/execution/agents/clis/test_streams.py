@@ -11,7 +11,7 @@ from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.models.chat import Usage
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
-from tests.execution.clis import CLIS, STREAMS
+from tests.execution.agents.clis.known_clis import CLIS, STREAMS
 from tests.execution.support import SKILL, limited, perform, script_at
 from tests.support.meter import RecordingMeter
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from tests.execution.streaming_server import Call, results_in
+from tests.execution.agents.clis.streaming_server import Call, results_in
 
 STREAMS = Path(__file__).parent / "streams"
 BODY = "Run scripts/greet.py and keep what it prints in greeting.txt."
@@ -18,6 +18,8 @@ class Cli:
     skills_folder: str
     load: Callable[[str], Call]
     shell: Callable[[str], Call]
+    use: Callable[[str, str, dict], Call]
+    """Of an MCP server's tool."""
 
     @property
     def model(self):
@@ -43,6 +45,7 @@ CLIS = [
         ".claude/skills",
         lambda name: Call("Skill", {"skill": name}),
         lambda command: Call("Bash", {"command": command}),
+        lambda server, tool, arguments: Call(f"mcp__{server}__{tool}", arguments),
     ),
     Cli(
         "codex",
@@ -50,6 +53,7 @@ CLIS = [
         ".agents/skills",
         lambda name: Call("exec_command", {"cmd": f"cat .agents/skills/{name}/SKILL.md"}),
         lambda command: Call("exec_command", {"cmd": command}),
+        lambda server, tool, arguments: Call(tool, arguments, f"mcp__{server}"),
     ),
     Cli(
         "opencode",
@@ -57,5 +61,6 @@ CLIS = [
         ".opencode/skills",
         lambda name: Call("skill", {"name": name}),
         lambda command: Call("bash", {"command": command, "description": "A step"}),
+        lambda server, tool, arguments: Call(f"{server}_{tool}", arguments),
     ),
 ]

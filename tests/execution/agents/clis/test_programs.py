@@ -14,7 +14,7 @@ from skilleval.scheduling.jobs import JobError
 from skilleval.suites.suite import Turn
 from tests.checks.grading import grade
 from tests.conftest import MADE_UP_KEY
-from tests.execution.clis import CLIS
+from tests.execution.agents.clis.known_clis import CLIS
 from tests.execution.support import CASE, SKILL, limited, needs_sandbox, perform, script_at, written
 
 pytestmark = needs_sandbox

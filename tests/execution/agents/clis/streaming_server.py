@@ -1,7 +1,7 @@
 """A scripted server that streams in the three protocols that agent CLIs speak."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from tests.support.server import Request, ScriptedServer, _Handler
 
@@ -12,6 +12,14 @@ INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
 class Call:
     name: str
     arguments: dict
+    namespace: str | None = None
+
+
+@dataclass
+class Refusal:
+    status: int
+    error: dict
+    headers: dict = field(default_factory=dict)
 
 
 def results_in(request):
@@ -42,7 +50,11 @@ def _messages_events(reply, number):
 def _responses_events(reply, number):
     if isinstance(reply, Call):
         call = {"call_id": f"call_{number}", "name": reply.name, "arguments": json.dumps(reply.arguments)}
-        item = {"type": "function_call", **call}
+        item = {
+            "type": "function_call",
+            **call,
+            **({"namespace": reply.namespace} if reply.namespace else {}),
+        }
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
     usage = {
@@ -89,23 +101,30 @@ class _StreamingHandler(_Handler):
         self.server.requests.append(request)
         reply = self.server.script(request)
         if isinstance(reply, int):
-            error = {"type": "error", "error": {"type": "error", "message": "scripted failure"}}
-            self._send(reply, "application/json", json.dumps(error))
+            reply = Refusal(reply, {"type": "error", "message": "scripted failure"})
+        if isinstance(reply, Refusal):
+            error = json.dumps({"type": "error", "error": reply.error})
+            self._send(reply.status, "application/json", error, reply.headers)
         else:
-            events = _PROTOCOLS[request.path](reply, results_in(request))
+            events = _PROTOCOLS[request.path](reply, len(self.server.requests))
             lines = (f"event: {e.get('type', 'message')}\ndata: {json.dumps(e)}\n\n" for e in events)
             self._send(200, "text/event-stream", "".join(lines))
 
-    def _send(self, status, kind, text):
+    def _send(self, status, kind, text, more=()):
         self.send_response(status)
-        for header in {"Content-Type": kind, "Content-Length": len(text), "Retry-After": 0}.items():
+        for header in {
+            "Content-Type": kind,
+            "Content-Length": len(text),
+            "Retry-After": 0,
+            **dict(more),
+        }.items():
             self.send_header(*header)
         self.end_headers()
         self.wfile.write(text.encode())
 
 
 class StreamingServer(ScriptedServer):
-    """Its `script` returns text, a Call, or an HTTP status to fail with."""
+    """Its `script` returns text, a Call, a Refusal, or an HTTP status to fail with."""
 
     def __init__(self):
         super().__init__()
