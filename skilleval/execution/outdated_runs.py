@@ -7,7 +7,8 @@ import msgspec
 from msgspec import Struct
 
 from skilleval.documents.reading import is_document, is_image
-from skilleval.execution.records import Obstacle, RunSpec
+from skilleval.execution.records import Environment, Obstacle, RunSpec
+from skilleval.execution.sandbox.backend_choice import around_a_program, has_shell
 from skilleval.execution.sandbox.healing import is_outdated
 from skilleval.execution.tools.file_views import NO_IMAGES
 from skilleval.models.chat import Usage, limit_has_changed
@@ -39,8 +40,15 @@ def is_outdated_run(spec: RunSpec, stored: bytes) -> bool:
     return bool(spec.tools) and (
         (NO_IMAGES in run.obstacles and takes_images(spec.model))
         or _was_refused_a_document(stored)
-        or is_outdated(run.obstacles, run.granted_digest, spec.world, spec.environment)
+        or all(is_outdated(run.obstacles, run.granted_digest, spec.world, each) for each in _shells_of(spec))
     )
+
+
+def _shells_of(spec: RunSpec) -> list[Environment]:
+    """A program's shell may be apart from its setup's, and an obstacle does not say which one met it."""
+    given = spec.environment
+    own = around_a_program(given, spec.world) if spec.model.is_program else given
+    return [own, given] if own is not given and has_shell(given, spec.world) else [own]
 
 
 def _was_refused_a_document(stored: bytes) -> bool:

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import force_setattr, replace
 
-from skilleval.execution.sandbox.snapshots import Snapshot
+from skilleval.execution.sandbox.snapshots import Node, Snapshot
 from skilleval.models.chat import Message, Usage
 from skilleval.models.reasoning import without_reasoning
 from skilleval.project.files import File, digest_value
@@ -146,6 +146,8 @@ class RunRecord(Struct, frozen=True):
     """A digest of the files that the sandbox was granted, as they were."""
     container: Snapshot | None = None
     """What the run changed in its case's own container."""
+    links_and_modes: tuple[Node, ...] = ()
+    """The links that it made, and what it gave an unusual mode: no output, but a command check needs it."""
 
     def __post_init__(self) -> None:
         # The first release stored some answers with the model's reasoning in front.

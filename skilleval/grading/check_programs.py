@@ -38,6 +38,7 @@ def run_program(attempt: Attempt, hidden: tuple[File, ...], program: Program) ->
 def _kept_at(attempt: Attempt, hidden: tuple[File, ...], program: Program, environment: Environment) -> Path:
     record, skill = attempt.record, attempt.snapshot
     state = [record.output_hash, record.deleted, record.empty_folders, fingerprints(record.internal_files)]
+    state.append([f"{node.path} {node.mode} {node.target}" for node in record.links_and_modes])
     # Only a check of our own format can reach the skill's files by their usual paths.
     lent = skill.fingerprint if skill and (program.near_skill or not record.container) else None
     setting = [environment.limits, environment.grants, environment.sandbox_image, machine_state(environment)]

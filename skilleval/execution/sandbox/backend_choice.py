@@ -5,6 +5,8 @@ import threading
 from contextlib import ExitStack
 from functools import cache
 
+from msgspec.structs import replace
+
 from skilleval.execution.records import Environment
 from skilleval.execution.sandbox.cell import Cell, Mount
 from skilleval.execution.sandbox.container import Container, ContainerImage
@@ -32,6 +34,12 @@ def sandbox_name(environment: Environment) -> str | None:
 def has_shell(environment: Environment, world: World) -> bool:
     """A case with a container of its own has a shell on every machine, so its key is the same on all."""
     return world.environment.needs_container or sandbox_name(environment) is not None
+
+
+def around_a_program(environment: Environment, world: World) -> Environment:
+    """Where an agent program's shell is. A project's image would not hold the program."""
+    is_walled = world.environment.needs_container or sandbox_name(environment) == "bubblewrap"
+    return environment if is_walled else replace(environment, sandbox="none")
 
 
 def engine_name(environment: Environment) -> str | None:

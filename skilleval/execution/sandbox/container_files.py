@@ -12,9 +12,12 @@ from shlex import join, quote
 from typing import IO, cast
 
 from skilleval.execution.sandbox.container import Container
+from skilleval.execution.sandbox.folders import charged_size
 from skilleval.execution.sandbox.local_files import PathKind
 from skilleval.execution.sandbox.snapshots import Snapshot, as_archive, read_archive
 from skilleval.scheduling.jobs import JobError
+
+_PATHS_AT_ONCE = 200
 
 
 @dataclass
@@ -52,9 +55,15 @@ class ContainerFiles:
         return sorted(name.removeprefix("./") for name in names)
 
     def measure(self) -> tuple[int, int]:
-        size = self.container.inspect("container", "inspect", "--size", "--format={{.SizeRw}}").strip()
-        depth = max((path.count("/") for _, path in self._changes()), default=0)
-        return int(size) if size.isdecimal() else 0, depth
+        """The engine's own figure would have it read the whole image."""
+        paths = [f"/{path}" for change, path in self._changes() if change != "D"]
+        commands = (
+            join(["stat", "-c", "%s", *paths[start : start + _PATHS_AT_ONCE]])
+            for start in range(0, len(paths), _PATHS_AT_ONCE)
+        )
+        sizes = self.container.ask("\n".join([*commands, ":"])).split()
+        depth = max((path.count("/") - 1 for path in paths), default=0)
+        return sum(charged_size(int(size)) for size in sizes if size.isdecimal()), depth
 
     def snapshot(self, max_bytes: int, max_depth: int) -> Snapshot:
         changes = [(change, path) for change, path in self._changes() if path.count("/") <= max_depth]
@@ -101,7 +110,13 @@ class ContainerFiles:
 
     def _changes(self) -> Sequence[tuple[str, str]]:
         """A for added, C for changed or D for deleted, with a path from the root."""
-        lines = self.container.inspect("diff").splitlines()
+        try:
+            lines = self.container.inspect("diff").splitlines()
+        except JobError:
+            # An engine cannot list the longest paths. What is left of them is still past the limit.
+            depth = self.container.limits.max_folder_depth + 3
+            self.container.ask(f"find / -xdev -mindepth {depth} -maxdepth {depth} -exec rm -rf {{}} +")
+            lines = self.container.inspect("diff").splitlines()
         return [(line[0], line[3:]) for line in lines if line[1:3] == " /"]
 
     def _run(

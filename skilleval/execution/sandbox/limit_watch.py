@@ -10,7 +10,7 @@ from skilleval.execution.sandbox.processes import Child
 from skilleval.execution.sandbox.runner import Runner
 from skilleval.project.sandbox_settings import Limits
 
-# Measuring a container's files takes two calls of its engine.
+# Measuring a container's files takes a call of its engine.
 _CONTAINER_LOOK_SECONDS = 5
 
 

@@ -127,13 +127,14 @@ class LocalFiles:
     def _make(self, node: Node, content: bytes) -> None:
         folder, relative = self._top_folder(node.path)
         path = folder / relative
-        if node.kind == "folder" and os.path.realpath(path) == str(path) and path.is_dir():
-            return
-        make_way(folder, relative).parent.mkdir(parents=True, exist_ok=True)
+        if not (node.kind == "folder" and os.path.realpath(path) == str(path) and path.is_dir()):
+            make_way(folder, relative).parent.mkdir(parents=True, exist_ok=True)
         if node.kind == "link":
             path.symlink_to(node.target)
         elif node.kind == "folder":
-            path.mkdir()
+            path.mkdir(exist_ok=True)
+            # Its owner must still be able to fill it.
+            path.chmod(node.mode & 0o777 | stat.S_IRWXU)
         else:
             path.write_bytes(content)
             path.chmod(node.mode & 0o777)

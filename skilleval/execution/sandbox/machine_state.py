@@ -2,9 +2,11 @@
 
 import hashlib
 import os
+import shutil
 import stat
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import cache
 from glob import glob
 from pathlib import Path
 
@@ -21,7 +23,8 @@ _remembered: dict[object, str] = {}
 
 def machine_state(environment: Environment) -> str:
     """Changes when a program or library is installed or removed, or a granted file changes. Reads no file."""
-    unconfined = environment.sandbox == "none"
+    # Without bubblewrap, an agent CLI's shell is this machine's.
+    unconfined = environment.sandbox == "none" or not _has_bubblewrap()
     if (key := (unconfined, environment.grants.paths)) not in _remembered:
         programs = [*bubblewrap.program_folders(), *(os.get_exec_path() if unconfined else ())]
         prefixes = dict.fromkeys(os.path.dirname(folder) for folder in programs)
@@ -49,6 +52,11 @@ def granted_digest(written: Sequence[str]) -> str:
 def forget_machine() -> None:
     """For a new build in the same process, which looks again."""
     _remembered.clear()
+
+
+@cache
+def _has_bubblewrap() -> bool:
+    return bool(shutil.which("bwrap"))
 
 
 def _signature(written: Sequence[str]) -> str:

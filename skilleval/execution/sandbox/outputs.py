@@ -8,6 +8,7 @@ from skilleval.execution.records import RunRecord
 from skilleval.execution.sandbox.snapshots import Node, Snapshot, laid_out
 
 _INTERNAL_FOLDERS = frozenset({".git", "node_modules", ".venv", "__pycache__", ".pytest_cache"})
+_USUAL_MODES = (0o644, 0o755)
 
 
 def with_outputs(
@@ -21,12 +22,16 @@ def with_outputs(
     touched = {_internal_folder(file.path) for file in changed} - {None}
     folders = {node.path for node in before.nodes if node.kind != "file"}
     made_empty = _empty_folders(now) - _empty_folders(before)
+    since = now.since(before)
     return replace(
         record,
         files=tuple(file for file in changed if not _internal_folder(file.path)),
         internal_files=tuple(file for file in now.files if _internal_folder(file.path) in touched),
-        deleted=tuple(path for path in now.since(before).deleted if path not in folders),
+        deleted=tuple(path for path in since.deleted if path not in folders),
         empty_folders=tuple(sorted(path for path in made_empty if not f"{path}/".startswith(leaving_out))),
+        links_and_modes=tuple(
+            n for n in since.nodes if _is_unusual(n) and not n.path.startswith(leaving_out)
+        ),
     )
 
 
@@ -35,9 +40,21 @@ def changes_in(record: RunRecord, before: Snapshot, work_folder: str) -> Snapsho
     replaced = {_internal_folder(file.path) for file in record.internal_files}
     stale = [f.path for f in _below(work_folder, before).files if _internal_folder(f.path) in replaced]
     prefix = _prefix(work_folder)
-    folders = (Node(prefix + path, "folder", 0o755) for path in record.empty_folders)
-    rest = Snapshot.of(folders, (), (prefix + path for path in (*record.deleted, *stale)))
-    return laid_out(work_folder, [*record.files, *record.internal_files]) + rest
+    nodes = [*(Node(path, "folder", 0o755) for path in record.empty_folders), *record.links_and_modes]
+    # A file whose mode alone was changed is written again too.
+    with_modes = {prefix + node.path for node in nodes if node.kind == "file"}
+    unchanged = before.where(with_modes.__contains__)
+    rest = Snapshot.of(
+        (replace(node, path=prefix + node.path) for node in nodes),
+        (),
+        (prefix + path for path in (*record.deleted, *stale)),
+    )
+    return unchanged + laid_out(work_folder, [*record.files, *record.internal_files]) + rest
+
+
+def _is_unusual(node: Node) -> bool:
+    """Whether the record's files and folders do not tell it already."""
+    return node.kind == "link" or not (node.mode in _USUAL_MODES or _internal_folder(node.path))
 
 
 def _prefix(folder: str) -> str:

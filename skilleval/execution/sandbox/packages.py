@@ -20,11 +20,18 @@ from skilleval.project.sandbox_settings import Limits
 _SECONDS = 900
 _LIMITS = Limits(max_memory_bytes=8 << 30)
 _UV = "/opt/skilleval/uv"
+# This machine's uv does not run in every container: not in any on macOS, nor in Alpine.
 _SCRIPTS = {
     "python": f"""folder=$1; shift
 python=$(command -v python3) || {{ echo the sandbox has no python3; exit 1; }}
-{_UV} venv --quiet --allow-existing --system-site-packages --python "$python" "$folder" &&
-{_UV} pip install --quiet --compile-bytecode --python "$folder/bin/python" -- "$@"
+if {_UV} --version >/dev/null 2>&1; then
+    {_UV} venv --quiet --allow-existing --system-site-packages --python "$python" "$folder" &&
+    {_UV} pip install --quiet --compile-bytecode --python "$folder/bin/python" -- "$@"
+else
+    export PIP_INDEX_URL="${{UV_DEFAULT_INDEX-$PIP_INDEX_URL}}" PIP_CERT="${{SSL_CERT_FILE-$PIP_CERT}}"
+    "$python" -m venv --without-pip --system-site-packages "$folder" &&
+    "$python" -m pip --python "$folder/bin/python" install --quiet --no-cache-dir --ignore-installed -- "$@"
+fi
 """,
     "npm": """folder=$1; shift
 command -v npm >/dev/null || { echo the sandbox has no npm: list its folder in the grant '"paths"'; exit 1; }

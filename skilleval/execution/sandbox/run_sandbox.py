@@ -205,13 +205,13 @@ class RunSandbox(ExitStack):
         launch = self.runner.launch(
             self.prepared(["/bin/sh", "-c", _BASH_OR_SH, "sh", command], variables), {}
         )
-        result = self.run(
-            launch, seconds, max_output or self.environment.limits.max_tool_output_chars, stdin, errors_apart
-        )
+        max_output = max_output or self.environment.limits.max_tool_output_chars
+        result = self.run(self.runner, launch, seconds, max_output, stdin, errors_apart)
         return replace(result, failed_to_connect=self.runner.failed_to_connect())
 
     def run(
         self,
+        runner: Runner,
         launch: Launch,
         seconds: float,
         max_output: int,
@@ -219,30 +219,34 @@ class RunSandbox(ExitStack):
         errors_apart: bool = False,
         should_stop: Callable[[str], bool] = lambda output: False,
     ) -> CommandResult:
-        """Run to the end, `should_stop` or one of the limits."""
+        """Run to the end, `should_stop` or one of the limits. An agent program brings its own runner."""
         stopped = False
 
         def look(child: Child, output: str) -> bool:
             nonlocal stopped
-            stopped = bool(self._look([child], in_passing=True)) or should_stop(output)
+            stopped = bool(self._look(runner, [child], in_passing=True)) or should_stop(output)
             return stopped
 
         self.watch.wait_before_looking()
         with disk_faults():
             result = run_process(launch, seconds, max_output, stdin, look, errors_apart)
-        if not self._look([]):
+        if not self._look(runner, []):
             require_space(self.root)
-        if self.back_end and (stopped or result.timed_out or not (self.is_container or self._servers)):
-            self.runner.end_processes()
+        if stopped or result.timed_out or not (self.is_container or self._servers):
+            runner.end_processes()
         output, errors = as_mounted(result.output, self.cell), as_mounted(result.errors, self.cell)
         return replace(result, output=output, errors=errors)
 
     def limit_reached(self) -> StopReason | None:
-        return self._look([], in_passing=True) if self._is_used else None
+        if not self._is_used:
+            return None
+        return self._look(self.runner if self.back_end else None, [], in_passing=True)
 
-    def _look(self, commands: Sequence[Child], in_passing: bool = False) -> StopReason | None:
-        if self.back_end:
-            self.watch.look_at_processes(self.runner, [*self._servers, *commands])
+    def _look(
+        self, runner: Runner | None, commands: Sequence[Child], in_passing: bool = False
+    ) -> StopReason | None:
+        if runner:
+            self.watch.look_at_processes(runner, [*self._servers, *commands])
         self.watch.look_at_files(self.files, in_passing)
         return self.watch.reached
 

@@ -106,14 +106,16 @@ class Workbench(RunSandbox):
             ]
             return self.shell(command, seconds), [*linked, *opened_by(command, paths)]
 
-    def obstacles_in(self, command: str, result: CommandResult) -> list[Obstacle]:
+    def obstacles_in(
+        self, command: str, result: CommandResult, ran_in: Environment | None = None
+    ) -> list[Obstacle]:
         self.typed.append(command)
         known = Circumstances(
             [*self.inputs, *self.world.workspace, *self.lent],
             "\n".join(self.typed),
             self.environment.grants.network,
             lambda: self.kind(".git") is not None,
-            partial(missing_among, world=self.world, environment=self.environment),
+            partial(missing_among, world=self.world, environment=ran_in or self.environment),
         )
         return find_obstacles(command, result, known)
 

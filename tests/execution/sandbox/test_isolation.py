@@ -262,6 +262,14 @@ def test_a_check_sees_files_folders_and_links_that_took_each_others_place(server
     assert check("cat was-file/a was-folder was-link/a", record, case) == "1\n2\n3\n"
 
 
+def test_a_check_sees_the_links_and_modes_that_a_run_made(server):
+    case = replace(CASE, files=(File("given", b"given"), File("current", b"stale")))
+    change = "ln -sf given current; mkdir -m 700 keys; touch keys/new; chmod 600 given keys/new"
+    record = play(server, bash(change), case=case)
+    look = "readlink current; cat current; stat -c ' %a' given keys keys/new"
+    assert check(look, record, case).split() == ["given", "given", "600", "700", "600"]
+
+
 def test_a_check_may_use_the_skills_own_files():
     assert check("python scripts/greet.py", RunRecord(""), skill=SKILL) == "ahoy\n"
 

@@ -16,17 +16,24 @@ from tests.execution.support import bash, needs_sandbox, play, written
 
 pytestmark = needs_sandbox
 
-LIMITS = Limits(max_memory_bytes=40 << 20, max_processes=20, max_shared_memory_bytes=1 << 20)
+LIMITS = Limits(
+    max_bytes_written=8 << 20,
+    max_container_bytes=8 << 20,
+    max_memory_bytes=40 << 20,
+    max_processes=20,
+    max_shared_memory_bytes=1 << 20,
+)
 DEEP = "printf -v d 'deep/%.0s' {1..1200}; mkdir -p $d"
 EXCESSES = {
     "max_memory": "printf -v text %60000000s; sleep 600; :",
     "max_processes": "for _ in {1..30}; do sleep 600 & done; wait",
     "max_shared_memory": "head -c 3000000 /dev/zero > /dev/shm/big",
     "max_depth": DEEP,
+    "max_bytes": "for n in 1 2 3; do head -c 3000000 /dev/zero > ${TMPDIR:-/tmp}/$n; done",
 }
 TRIES = [
     (back_end, reason)
-    for back_end in ("bubblewrap", "none", "own container")
+    for back_end in ("bubblewrap", "none", "podman", "own container")
     for reason in EXCESSES
     # Unconfined, /dev/shm is the machine's own.
     if (back_end, reason) != ("none", "max_shared_memory")
@@ -41,12 +48,11 @@ def temporary(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(("back_end", "reason"), TRIES)
 def test_passing_a_limit_stops_the_command_and_keeps_what_was_made(back_end, reason, request, temporary):
-    image = request.getfixturevalue("podman_image") if back_end == "own container" else None
-    environment = Environment(LIMITS, sandbox="podman" if image else back_end)
-    # Podman cannot itself list what lies deeper than the longest path that the system takes.
-    command = EXCESSES[reason].replace("1200", "120") if image else EXCESSES[reason]
-    with Workbench((), (), environment, World(environment=CaseEnvironment(image=image))) as bench:
-        result = bench.shell(f"echo so far > a.txt; {command}", 60)
+    image = request.getfixturevalue("podman_image") if back_end in ("podman", "own container") else None
+    environment = Environment(LIMITS, sandbox="podman" if image else back_end, sandbox_image=image)
+    world = World(environment=CaseEnvironment(image=image if back_end == "own container" else None))
+    with Workbench((), (), environment, world) as bench:
+        result = bench.shell(f"echo so far > a.txt; {EXCESSES[reason]}", 60)
         assert (bench.limit_reached(), result.timed_out) == (reason, False)
         assert written(bench.with_changes(RunRecord(""))) == {"a.txt": b"so far\n"}
     assert list(temporary.iterdir()) == []

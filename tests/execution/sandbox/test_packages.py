@@ -35,6 +35,17 @@ def test_python_packages_are_installed_once_and_given_to_every_run(sandbox, monk
     assert ("Read-only" in changed.output) == (sandbox == "bubblewrap")
 
 
+def test_pip_installs_them_where_this_machines_uv_does_not_run(tmp_path, monkeypatch):
+    """As in a Linux container on macOS."""
+    (tmp_path / "uv").write_bytes(b"\xcf\xfa\xed\xfe\0")
+    monkeypatch.setattr("uv.find_uv_bin", lambda: tmp_path / "uv")
+    with Workbench((), (), Environment()) as bench:
+        if bench.shell("python3 -m pip --version", 60).exit_code:
+            pytest.skip("the sandbox's Python has no pip")
+    with Workbench((), (), Environment(), needing(python=("tabulate==0.9.0",))) as bench:
+        assert bench.shell("echo a b | tabulate -f tsv", 60).output == "a\tb\n"
+
+
 @pytest.mark.skipif(not shutil.which("npm", path="/usr/bin:/usr/local/bin"), reason="npm is not installed")
 def test_npm_packages_can_be_required_and_imported():
     with Workbench((), (), Environment(), needing(npm=("is-number@7.0.0",))) as bench:

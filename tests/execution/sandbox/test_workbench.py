@@ -47,20 +47,31 @@ def test_a_cases_variables_never_reach_the_back_ends_own_program():
 
 def test_a_saved_state_is_taken_on_whole_by_a_new_sandbox():
     inputs, setup = [File("kept.txt", b"kept"), File("old/gone.txt", b"")], "mktemp -p . seed.XXXXXXXX"
-    look = "find . /tmp -mindepth 1 -printf '%p %y %l\\n' | sort; stat -c '%a %Y' /tmp/note; cat kept.txt"
+    look = "find . /tmp -mindepth 1 -printf '%p %m %y %l\\n' | sort; stat -c '%a %Y' /tmp/note; cat kept.txt"
     with Workbench(inputs, (), Environment()) as bench:
         bench.set_up(setup)
-        bench.shell(
-            "rm -r old; mkdir empty; ln -s kept.txt link; touch -d @86400 /tmp/note; chmod 600 /tmp/note", 60
-        )
+        bench.shell("rm -r old; mkdir -m 700 empty; ln -s kept.txt link", 60)
+        bench.shell("touch -d @86400 /tmp/note; chmod 600 /tmp/note", 60)
         saved, expected = bench.save(), bench.shell(look, 60).output
     assert "kept.txt" not in {file.path.rpartition("/")[2] for file in saved.files}
     with Workbench(inputs, (), Environment()) as bench:
         bench.set_up(setup)
         bench.restore(saved)
         assert bench.shell(look, 60).output == expected
-    assert "./link l kept.txt\n" in expected
+    assert "./link 777 l kept.txt\n" in expected
     assert expected.endswith("600 86400\nkept")
+
+
+def test_a_saved_state_is_taken_on_by_a_new_container(podman_image):
+    world = World(environment=CaseEnvironment(image=podman_image))
+    bench_of_run = ([File("given.txt", b"given")], (), Environment(sandbox="podman"), world)
+    with Workbench(*bench_of_run) as bench:
+        bench.shell("rm given.txt /bin/sleep; mkdir -m 700 /srv; echo 1 > /srv/a; ln -s /srv/a link", 60)
+        saved = bench.save()
+    with Workbench(*bench_of_run) as bench:
+        bench.restore(saved)
+        seen = bench.shell("echo * /bin/sl*; cat link; stat -c %a /srv", 60).output
+    assert seen == "link /bin/sl*\n1\n700\n"
 
 
 def test_what_a_setup_made_is_no_output_of_a_resumed_run():

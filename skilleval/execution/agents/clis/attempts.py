@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack
 
+import msgspec
 from msgspec.structs import replace
 
 from skilleval.execution.agents.clis.agent_cli import NO_EXTRAS, Stream
@@ -21,6 +22,7 @@ from skilleval.execution.agents.clis.tool_bridge import ToolBridge
 from skilleval.execution.dialogue import Dialogue
 from skilleval.execution.obstacles import NO_SANDBOX, SETUP_FAILED, not_run
 from skilleval.execution.records import Obstacle, RunRecord, RunSpec, Step
+from skilleval.execution.sandbox.backend_choice import around_a_program
 from skilleval.execution.sandbox.folders import remove_repositories
 from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.execution.sandbox.workbench import Workbench
@@ -104,15 +106,19 @@ def _with_use_of(skill: Skill, record: RunRecord, loaded: Sequence[str]) -> RunR
 
 
 def _obstacles_in(record: RunRecord, bench: Workbench) -> list[Obstacle]:
-    obstacles = []
+    obstacles, ran_in = [], around_a_program(bench.environment, bench.world)
     for step in record.steps:
         if step.tool == "bash":
-            obstacles += bench.obstacles_in(
-                ";".join(step.texts), CommandResult(_exit_code(step), step.result)
-            )
+            result = CommandResult(_exit_code(step), step.result)
+            obstacles += bench.obstacles_in(_command_of(step), result, ran_in)
         elif step.tool == "write_file":
             bench.typed += step.texts
     return obstacles
+
+
+def _command_of(step: Step) -> str:
+    """Without the description that some programs send beside it."""
+    return str(msgspec.json.decode(step.arguments, type=dict[str, object]).get("command", ""))
 
 
 def _exit_code(step: Step) -> int:

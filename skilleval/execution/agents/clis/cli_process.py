@@ -15,8 +15,8 @@ from skilleval.execution.agents.clis.tool_bridge import PIPES_FOLDER
 from skilleval.execution.records import StopReason
 from skilleval.execution.sandbox.cell import Cell, Mount
 from skilleval.execution.sandbox.folders import temporary_folder
-from skilleval.execution.sandbox.processes import CommandResult, Launch
-from skilleval.execution.sandbox.runner import LocalRunner
+from skilleval.execution.sandbox.processes import CommandResult
+from skilleval.execution.sandbox.runner import LocalRunner, Runner
 from skilleval.execution.sandbox.snapshots import Snapshot
 from skilleval.execution.sandbox.unconfined import as_mounted
 from skilleval.execution.sandbox.workbench import Workbench
@@ -32,6 +32,7 @@ _MAX_STREAM_BYTES = 64 * 1024 * 1024
 _SHORT_SECONDS = 60
 # A program makes its own calls, so what a budget sets aside for a turn can only be a generous guess.
 _TURN_TOKENS = (40_000, 1_000)
+# What Anthropic and OpenAI charge for it. A long run reads most of its input from the cache.
 _CACHED_SHARE_OF_PRICE = 0.1
 
 
@@ -65,9 +66,7 @@ class CliProcess:
         stack.callback(self.bench.files.apply, Snapshot(deleted=(_STATE_IN_CONTAINER[1:],)))
         if not self.setup.program.executable:
             return None
-        result = self.bench.run(
-            self._launch([*self.installation.command, "--version"], {}), _SHORT_SECONDS, 300
-        )
+        result = self._ask([*self.installation.command, "--version"], 300)
         return " ".join(result.output.split()) if result.exit_code else None
 
     def start(
@@ -103,8 +102,10 @@ class CliProcess:
         invocation = setup.program.invocation(setup.model, environment, setup.key, extras)
         slots = {"{prompt}": prompt, "{folder}": bench.work_folder}
         argv = [*(slots.get(word, word) for word in self.installation.command), *invocation.arguments]
+        runner = self._runner()
         result = bench.run(
-            self._launch(argv, invocation.variables, of_case=not keeps_shell_apart),
+            runner,
+            runner.launch(bench.prepared(argv, of_case=not keeps_shell_apart), invocation.variables),
             left.max_seconds,
             _MAX_STREAM_BYTES,
             stdin=setup.program.standard_input(prompt, extras),
@@ -116,14 +117,17 @@ class CliProcess:
             result, output=as_mounted(result.output, cell), errors=as_mounted(result.errors, cell)
         )
 
-    def _launch(self, argv: Sequence[str], secrets: Mapping[str, str], of_case: bool = False) -> Launch:
-        prepared = self.bench.prepared(argv, of_case=of_case)
+    def _ask(self, argv: Sequence[str], max_output: int) -> CommandResult:
+        """A short command of our own, where the program runs."""
+        runner = self._runner()
+        launch = runner.launch(self.bench.prepared(argv, of_case=False), {})
+        return self.bench.run(runner, launch, _SHORT_SECONDS, max_output)
+
+    def _runner(self) -> Runner:
         if self.bench.is_container:
-            return self.bench.runner.launch(prepared, secrets)
+            return self.bench.runner
         cell = self.bench.cell.joined_by(self._cell({"HOME": HOME, "SHELL": "/bin/bash"}))
-        return LocalRunner(cell, self.setup.environment.limits, self.setup.is_confined).launch(
-            prepared, secrets
-        )
+        return LocalRunner(cell, self.bench.environment.limits, self.setup.is_confined)
 
     def _cell(self, variables: Mapping[str, str]) -> Cell:
         return Cell(self.mounts, variables, self.setup.is_connected, self.installation.paths)
@@ -132,9 +136,7 @@ class CliProcess:
         variables, first = self.bench.command_variables, self.bench.first_on_path
         if not first:
             return variables
-        usual = self.bench.run(
-            self._launch(["/bin/sh", "-c", 'printf %s "$PATH"'], {}), _SHORT_SECONDS, 1 << 16
-        )
+        usual = self._ask(["/bin/sh", "-c", 'printf %s "$PATH"'], 1 << 16)
         return variables | {"PATH": first + variables.get("PATH", usual.output)}
 
     def _limit_reached(self, output: str, left: Limits) -> StopReason | None:

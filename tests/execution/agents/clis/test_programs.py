@@ -1,13 +1,16 @@
 """`command/<name>`, and the rule on which programs may run. Shell scripts stand in for the CLIs."""
 
+import os
 import socket
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.obstacles import SETUP_FAILED
+from skilleval.execution.obstacles import SETUP_FAILED, missing_program
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import run_job
+from skilleval.execution.sandbox.machine_state import forget_machine
 from skilleval.project.files import File
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
@@ -130,6 +133,29 @@ def test_the_opt_in_rule(stand_in, cli, sandbox, opted_in, fetched, refusal, ski
         assert raised.value.kind == "unavailable"
     else:
         assert perform(model, skill=skill, environment=environment).answer == "Ahoy."
+
+
+def test_with_no_sandbox_a_clis_run_has_its_limits_and_heals(tmp_path, monkeypatch):
+    """As on macOS, where its shell is this machine's."""
+    stream = CLAUDE_CODE.stream("without-skill").read_text(encoding="utf-8")
+    command = script_at(tmp_path / "claude", f"cat <<'END'\n{stream}END")
+    model = ModelSettings(
+        CLAUDE_CODE.model, command=command, api_key_env="SCRIPTED_KEY", allow_unconfined=True
+    )
+    bare = replace(limited(max_processes=16), sandbox="docker")
+    (programs := tmp_path / "bin").mkdir()
+    monkeypatch.setenv("PATH", f"{programs}:{os.environ['PATH']}")
+    forget_machine()
+
+    record, job = perform(model, environment=bare), run_job(model, CASE, None, 1, bare)
+    assert record.obstacles == (missing_program("no-such-greeter"),)
+    assert not job.is_outdated(msgspec.json.encode(record))
+    script_at(programs / "no-such-greeter", "echo ahoy")
+    forget_machine()
+    assert job.is_outdated(msgspec.json.encode(record))
+
+    script_at(tmp_path / "claude", "for _ in {1..20}; do sleep 600 & done; wait")
+    assert perform(model, environment=bare).stop_reason == "max_processes"
 
 
 def test_a_users_program_with_a_key_needs_the_opt_in_too(own):

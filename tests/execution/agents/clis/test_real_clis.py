@@ -8,10 +8,12 @@ import time
 from base64 import b64decode, urlsafe_b64encode
 from pathlib import Path
 
+import msgspec
 import pytest
 from msgspec.structs import replace
 
 from skilleval.execution.agents.clis.executor import PROGRAMS
+from skilleval.execution.dialogue import END
 from skilleval.execution.records import Environment
 from skilleval.models.chat import ChatRequest, Image, Message, Text
 from skilleval.models.providers import model_for
@@ -30,9 +32,9 @@ from tests.execution.agents.clis.streaming_server import (
     StreamingServer,
     results_in,
 )
-from tests.execution.support import CASE, SKILL, limited, perform, results, written
+from tests.execution.support import CASE, SKILL, TRACKER, limited, perform, results, written
 from tests.support.meter import RecordingMeter
-from tests.support.project import ScriptedProject
+from tests.support.project import RULE, ScriptedProject, make_cases
 
 INSTALLED = os.environ.get("SKILLEVAL_TEST_CLIS")
 HOME_SKILLS = (".claude", ".agents", ".codex", ".opencode", ".config/opencode")
@@ -353,14 +355,73 @@ def test_outgrowing_the_context_is_a_result_only_after_a_first_reply(cli, model,
 
 
 @subscribed
-def test_in_another_role_it_has_no_tools_and_needs_no_opt_in(cli, endpoint, on_a_login):
+def test_in_another_role_it_has_no_tools_and_takes_text_as_text(
+    cli, endpoint, on_a_login, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("skilleval.execution.agents.clis.as_model._walls", lambda: "none")
+    (tmp_path / "notes.txt").write_text("CANARY", encoding="utf-8")
     endpoint.script = lambda request: '{"passed": true}'
-    asked = (Text("/clear Is it red?"), Image("image/png", b64decode(PIXEL)))
+    asked = (Text(f"/clear Is it red? See @{tmp_path}/notes.txt"), Image("image/png", b64decode(PIXEL)))
     request = ChatRequest((Message("system", "You judge."), Message("user", asked)))
     reply = model_for(replace(on_a_login[0], allow_unconfined=False)).complete(request, RecordingMeter())
     (sent,) = endpoint.requests
     assert (reply.message.text, reply.usage.output_tokens) == ('{"passed": true}', OUTPUT_TOKENS)
     assert [tool.get("name") for tool in sent.body.get("tools", [])] == []
-    assert [
-        text for text in ("You judge.", "/clear Is it red?", "image/png") if text not in json.dumps(sent.body)
-    ] == []
+    wanted = ["You judge.", "/clear Is it red?", "image/png"]
+    assert [text for text in (*wanted, "CANARY") if text in json.dumps(sent.body)] == wanted
+
+
+def as_written(model):
+    return {name: value for name, value in msgspec.to_builtins(model).items() if value and name != "name"}
+
+
+@subscribed
+def test_a_build_on_a_login_runs_a_suite_with_a_server_a_companion_and_a_user(
+    cli, endpoint, on_a_login, project
+):
+    written_as = {cli.model: as_written(on_a_login[0])}
+    project.configure(
+        execution_models=[cli.model], judge_model=cli.model, model_settings=written_as, repeats=1
+    )
+    project.write("evals/tracker.py", TRACKER.files[0].content.decode())
+    project.add_skill("planner", "PLAN-BODY", cases=[])
+    case = {
+        "prompt": "Plan it.",
+        "user": "You want a ticket.",
+        "companions": ["planner"],
+        "mcp_servers": {"tracker": {"command": TRACKER.command}},
+        "assertions": [{"type": "tool_called", "tool": "mcp__tracker__create"}, "It is polite."],
+    }
+    project.add_skill("tickets", cases=[case])
+
+    def script(request):
+        text = json.dumps(request.body)
+        if "You want a ticket." in text:
+            return END if "Filed." in text else "Yes, file it."
+        if not request.body.get("tools"):
+            return json.dumps(
+                {"expectations": [{"text": "It is polite.", "evidence": "Seen.", "passed": True}]}
+            )
+        steps = [cli.load("planner"), "Shall I?", cli.use("tracker", "create", {"title": "Totals"}), "Filed."]
+        return steps[results_in(request) + ("Yes, file it." in text)]
+
+    endpoint.script = script
+    project.build("card:tickets")
+    runs = project.json("workspaces/tickets/benchmark.json")["runs"]
+    assert [[each["passed"] for each in run["expectations"]] for run in runs] == [[True, True]] * 2
+    assert [run["output_tokens"] for run in runs] == [4 * OUTPUT_TOKENS] * 2
+    assert sum("PLAN-BODY" in json.dumps(request.body) for request in endpoint.requests) == 2 * 3
+
+
+@subscribed
+def test_it_designs_cases_and_improves_a_skill(cli, endpoint, on_a_login, project):
+    project.configure(improvement_model=cli.model, model_settings={cli.model: as_written(on_a_login[0])})
+    project.add_skill("fruit", "Answer briefly.", cases=[])
+    edit = {"strategy": "add-a-rule", "edits": [{"op": "add", "new": RULE, "reason": "It is never said."}]}
+    endpoint.script = lambda request: json.dumps(
+        edit if "Improve an agent skill" in json.dumps(request.body) else {"evals": make_cases("fruit", 10)}
+    )
+    project.build("improve:fruit")
+    assert project.json("evals/fruit.json")["designed_by"] == cli.model
+    assert RULE in project.text("skills/fruit/SKILL-improved.md")
+    assert not any(request.body.get("tools") for request in endpoint.requests)

@@ -1,11 +1,13 @@
 """The parsers, on streams that test_real_clis.py recorded from the real CLIs."""
 
+import json
 import re
 
 import pytest
 
 from skilleval.execution.agents.clis.cli_faults import ending_of
 from skilleval.execution.agents.clis.executor import PROGRAMS
+from skilleval.execution.agents.clis.subscription import UsageLimitError
 from skilleval.execution.obstacles import missing_program
 from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.models.chat import Usage
@@ -43,7 +45,8 @@ def test_a_stream_becomes_the_built_in_agents_record(cli, replay):
     step = record.steps[-1]
     assert (record.answer, record.stop_reason, record.obstacles) == ("Ahoy.", "answered", ())
     assert (record.skill_loaded, record.opened) == (True, ("scripts/greet.py",))
-    assert record.usage == Usage(300, 60, pytest.approx(0.00042))
+    fresh, cached, written = 180 * 1.0, 120 * 0.1, 60 * 2.0
+    assert record.usage == Usage(300, 60, pytest.approx((fresh + cached + written) / 1e6))
     assert (step.tool, step.result.strip(), step.failed) == ("bash", "ahoy", False)
     assert step.texts[0] == f"python3 {cli.skills_folder}/greeter/scripts/greet.py | tee greeting.txt"
 
@@ -63,6 +66,25 @@ def test_an_outage_is_an_error_whatever_the_exit_code(cli, replay, status, kind)
     with pytest.raises(JobError) as raised:
         replay(cli, status)
     assert raised.value.kind == kind
+
+
+@pytest.mark.parametrize("cli", CLIS[:2], ids=lambda cli: cli.provider)
+def test_no_credit_is_unavailable_and_a_usage_limit_is_neither(cli):
+    def error_in(name):
+        with pytest.raises(JobError) as raised:
+            ending_of(cli.model, PROGRAMS[cli.provider].read(recorded(cli, name)), CommandResult(1, ""), "")
+        return raised.value
+
+    assert error_in("no-credit").kind == "unavailable"
+    assert isinstance(error_in("usage-limit"), UsageLimitError)
+
+
+def test_a_rate_limit_within_codexs_stream_is_no_failure_to_connect():
+    message = "stream disconnected before completion: Rate limit reached for gpt-5.5"
+    stream = PROGRAMS["codex"].read(json.dumps({"type": "turn.failed", "error": {"message": message}}))
+    with pytest.raises(JobError) as raised:
+        ending_of("codex", stream, CommandResult(1, ""), "")
+    assert raised.value.cause == "rate_limit"
 
 
 @every_cli
