@@ -1,12 +1,17 @@
 """Checks that an output matches a pattern."""
 
+import re
+import unicodedata
 from collections.abc import Iterator
+from itertools import product
 
 from skilleval.checks.base import Check, Flags, Glob, Pattern, also
 from skilleval.checks.finished_run import FinishedRun
 from skilleval.checks.outputs import Target, read_output
 from skilleval.checks.patterns import as_typed, choices_of, doubts_about, in_words, search
 from skilleval.checks.verdict import Verdict, listed
+
+_APOSTROPHE = re.compile(r"(?<=\w)’(?=\w)")
 
 
 class Regex(Check, frozen=True):
@@ -95,7 +100,8 @@ class OrderedContent(Check, frozen=True):
 
 
 def first_match(pattern: str, flags: str, text: str) -> str | None:
-    for typed in as_typed(text, pattern):
-        if span := search(pattern, typed, flags):
+    patterns = dict.fromkeys([pattern, _APOSTROPHE.sub("'", unicodedata.normalize("NFC", pattern))])
+    for sought, typed in product(patterns, as_typed(text, pattern)):
+        if span := search(sought, typed, flags):
             return typed[span[0] : span[1]]
     return None

@@ -64,8 +64,9 @@ def doubts_about(pattern: str, flags: str) -> Iterator[tuple[str, str]]:
 
 
 def as_typed(text: str, *patterns: str) -> list[str]:
-    """The text and, where the patterns spell out words, the other ways in which it could have been typed."""
-    if text.isascii() or not any(map(str.isalnum, _SYNTAX.sub("", "|".join(patterns)))):
+    """The text and, where patterns seek words or figures, the other ways in which it could have been typed."""
+    spelled_out = _SYNTAX.sub("", "|".join(patterns).replace("\\d", "0"))
+    if text.isascii() or not any(map(str.isalnum, spelled_out)):
         return [text]
     return list(dict.fromkeys([text, visible(text), plainly_typed(text)]))
 

@@ -4,6 +4,8 @@ import logging
 from collections.abc import Iterator
 from typing import Any
 
+from skilleval.checks.verdict import listed
+
 _DIALECTS = ("postgres", "mysql", "sqlite", "tsql", "bigquery")
 
 
@@ -26,7 +28,9 @@ def _problems(text: str, dialect: str) -> Iterator[str]:
         statements = [found for found in sqlglot.parse(text, dialect) if found and found.key != "semicolon"]
         tokens = sqlglot.tokenize(text, dialect)
     except Exception as error:  # On odd text sqlglot raises more than its own errors.
-        yield str(error).partition("\n")[0]
+        first = next(iter(getattr(error, "errors", ())), None)
+        place = first and f"line {first['line']} goes wrong at {listed([first['highlight']])}"
+        yield place or "it cannot be parsed"
         return
     if not statements:
         yield "it holds no statement"

@@ -8,6 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 from openpyxl import load_workbook
+from openpyxl.utils import get_column_letter
 
 from skilleval.documents.contents import Document, Sheet
 from skilleval.documents.pictures import packed_pictures
@@ -136,7 +137,13 @@ def _chart(chart: Any, sheet: str) -> str:
     sources = [series.val or series.yVal for series in chart.series]
     ranges = ", ".join(source.numRef.f for source in sources if source and source.numRef)
     titles = [f'{name} "{title}"' if title else f"no {name}" for name, title in _titles(chart).items()]
-    return f'Chart on "{sheet}": {chart.tagname}, {", ".join(titles)}, values {ranges}'
+    return f'Chart on "{sheet}": {chart.tagname}, {", ".join(titles)}, values {ranges}{_place(chart.anchor)}'
+
+
+def _place(anchor: Any) -> str:
+    corners = [getattr(anchor, name, None) for name in ("_from", "to")]
+    cells = [f"{get_column_letter(corner.col + 1)}{corner.row + 1}" for corner in corners if corner]
+    return f", placed from {' to '.join(cells)}" if cells else ""
 
 
 def _grid(name: str, cells: list[_Cell]) -> Sheet:

@@ -34,6 +34,8 @@ SCHEMA = {"type": "object", "required": ["id"], "properties": {"id": {"type": "s
         ({"type": "regex", "pattern": r"a[^]]b"}, "a-b", "a]b"),
         ({"type": "regex", "pattern": r"\u{1F600}\uD83D\uDE00"}, "😀😀", "😀"),
         ({"type": "regex", "pattern": r"/^total: \d+$/im"}, "x\nTotal: 5", "Total: x"),
+        ({"type": "regex", "pattern": r"\d{3}-\d{4}"}, "555\u20111234", "555 1234"),
+        ({"type": "regex", "pattern": "can’t"}, "I can't", "I cant"),
         ({"type": "regex", "pattern": "/tmp/"}, "in /tmp/a", "tmp"),
         ({"type": "regex", "pattern": "sorry", "match": "not_contains"}, "Fine", "sorry"),
         ({"type": "contains", "value": "a", "negate": True}, "b", "a"),

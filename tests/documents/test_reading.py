@@ -31,6 +31,7 @@ def test_a_workbook_gives_values_formulas_notes_and_charts():
     assert "A1: Item [bold] | B1: Cost" in document.layout
     assert "B4: =SUM(B2:B3) -> not calculated" in document.layout
     assert 'barChart, title "Spending", no x axis title' in document.layout
+    assert document.layout.endswith("placed from E15")
     (sheet,) = document.sheets
     assert (sheet.name, sheet.rows[3], sheet.is_cut) == ("Costs", ("Total", "=SUM(B2:B3)"), True)
     assert document.uncalculated == 1
