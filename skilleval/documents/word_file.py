@@ -14,6 +14,15 @@ from skilleval.documents.pictures import packed_pictures
 _SIDE_PARTS = ("header", "footer", "footnotes", "endnotes", "comments")
 _SPACES = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 _CHANGES = {"ins": "inserted", "moveTo": "inserted", "del": "deleted", "moveFrom": "deleted"}
+_SWITCHES = {
+    "b": "bold",
+    "i": "italic",
+    "u": "underlined",
+    "strike": "struck out",
+    "highlight": "highlighted",
+    "vanish": "hidden",
+}
+_OFF = ("0", "false", "off", "none")
 
 
 def read(content: bytes) -> Document:
@@ -28,7 +37,42 @@ def read(content: bytes) -> Document:
     plain, marked = _Writer(styles, with_marks=False), _Writer(styles, with_marks=True)
     text = [block for _, part in parts for block in plain.blocks(part)]
     layout = [f"[{kind}] {block}" if kind else block for kind, part in parts for block in marked.blocks(part)]
+    layout.append("\n".join([*dict.fromkeys(map(_page, document.sections)), *_used_styles(document)]))
     return Document("\n\n".join(text), "\n\n".join(layout), pictures=len(packed_pictures(content)))
+
+
+def _page(section: Any) -> str:
+    margins = (getattr(section, f"{side}_margin") for side in ("top", "right", "bottom", "left"))
+    width, height, *rest = (
+        "?" if length is None else f"{length.mm:.0f}"
+        for length in (section.page_width, section.page_height, *margins)
+    )
+    return f"[Pages are {width} x {height} mm, with margins of {', '.join(rest)} mm from the top clockwise]"
+
+
+def _used_styles(document: Any) -> Iterator[str]:
+    used = {each.get(qn("w:val")) for each in document.element.body.iter(qn("w:pStyle"), qn("w:rStyle"))}
+    if defaults := _font(document.styles.element.find(f"{qn('w:docDefaults')}/*/{qn('w:rPr')}")):
+        yield f"[Text that nothing else sets: {defaults}]"
+    for style in document.styles:
+        if (style.style_id in used or style.name == "Normal") and (font := _font(style.element.rPr)):
+            yield f"[Style {style.name}: {font}]"
+
+
+def _font(properties: Any) -> str:
+    """What a run or a style sets of its text's looks."""
+    found = {} if properties is None else {_name(each): each for each in properties}
+    values = {name: each.get(qn("w:val")) or "" for name, each in found.items()}
+    face = found.get("rFonts")
+    size, colour = values.get("sz", ""), values.get("color", "auto")
+    marks = [
+        face is not None
+        and ("the theme's font" if face.get(qn("w:asciiTheme")) else face.get(qn("w:ascii"))),
+        size.isdecimal() and f"{int(size) / 2:g} pt",
+        colour != "auto" and f"#{colour}",
+        *(mark for name, mark in _SWITCHES.items() if values.get(name, "off") not in _OFF),
+    ]
+    return ", ".join(filter(None, marks))
 
 
 class _Writer:
@@ -44,7 +88,9 @@ class _Writer:
             elif _name(element) != "p":
                 yield from self.blocks(element)
             elif words := self._inline(element).strip():
-                yield self._prefix(element) + words
+                aligned = element.find(f"{qn('w:pPr')}/{qn('w:jc')}") if self._with_marks else None
+                remark = "" if aligned is None else f" [aligned {aligned.get(qn('w:val'))}]"
+                yield self._prefix(element) + words + remark
 
     def _table(self, table: Any) -> str:
         rows = [row for row in table.iter(qn("w:tr")) if next(row.iterancestors(qn("w:tbl"))) is table]
@@ -87,11 +133,8 @@ def _marked(element: Any, inner: str) -> str:
         return f"[field {(element.get(qn('w:instr')) or element.text or '').strip()}]{inner}"
     if name == "br" and element.get(qn("w:type")) == "page":
         return "[page break]"
-    if name == "r" and inner.strip():
-        for switch, mark in (("w:b", "**"), ("w:i", "*")):
-            found = element.find(f"{qn('w:rPr')}/{qn(switch)}")
-            if found is not None and found.get(qn("w:val")) not in ("0", "false", "off"):
-                inner = f"{mark}{inner}{mark}"
+    if name == "r" and inner.strip() and (font := _font(element.find(qn("w:rPr")))):
+        return f"[{font}: {inner}]"
     return inner
 
 

@@ -5,13 +5,20 @@ from datetime import datetime, time
 from io import BytesIO
 from itertools import groupby
 from typing import Any
+from zipfile import ZipFile
 
 from msgspec import Struct
 from openpyxl import load_workbook
-from openpyxl.utils import get_column_letter
 
 from skilleval.documents.contents import Document, Sheet
 from skilleval.documents.pictures import packed_pictures
+from skilleval.documents.workbook_looks import (
+    cell_format,
+    chart_titles,
+    describe_chart,
+    sheet_settings,
+    typeface,
+)
 
 _MOST_ROWS = 1000
 _MOST_COLUMNS = 100
@@ -42,19 +49,22 @@ class _Cell(Struct):
 def read(content: bytes) -> Document:
     written, saved = (load_workbook(BytesIO(content), data_only=values) for values in (False, True))
     text, layout, sheets, uncalculated = [], [], [], 0
+    font = typeface(written._fonts[0])  # type: ignore[attr-defined]
+    placeholders = (None, 0) if _is_calculated_on_opening(content) else (None,)
     for sheet in written.worksheets:
-        cells = list(_cells(sheet, saved[sheet.title]))
+        cells = list(_cells(sheet, saved[sheet.title], font, placeholders))
         rows = [list(row) for _, row in groupby(cells, lambda cell: cell.row)]
         text += [sheet.title, *("\t".join(cell.words for cell in row) for row in rows), ""]
         layout += [f'Sheet "{sheet.title}"', *(" | ".join(cell.described for cell in row) for row in rows)]
-        layout += [*_features(sheet), ""]
+        layout += [*sheet_settings(sheet), ""]
         sheets.append(_grid(sheet.title, cells))
         uncalculated += sum(cell.value is None for cell in cells)
     for title in written.sheetnames:
         for chart in written[title]._charts:  # type: ignore[attr-defined]
-            text += filter(None, _titles(chart).values())
-            layout.append(_chart(chart, title))
+            text += filter(None, chart_titles(chart).values())
+            layout.append(describe_chart(chart, title))
     layout += [f"Named range {name}: {named.attr_text}" for name, named in written.defined_names.items()]
+    layout.append(f"Font, where no other is given: {font}")
     return Document(
         "\n".join(text).strip(),
         "\n".join(layout).strip(),
@@ -64,17 +74,24 @@ def read(content: bytes) -> Document:
     )
 
 
-def _cells(sheet: Any, saved: Any) -> Iterator[_Cell]:
+def _is_calculated_on_opening(content: bytes) -> bool:
+    """XlsxWriter asks for that, and saves 0 as the value of every formula."""
+    package = ZipFile(BytesIO(content))
+    parts = [name for name in package.namelist() if name.endswith("workbook.xml")]
+    return any(b'fullCalcOnLoad="1"' in package.read(name) for name in parts)
+
+
+def _cells(sheet: Any, saved: Any, font: str, placeholders: tuple[object, ...]) -> Iterator[_Cell]:
     # `iter_rows` would make every empty cell up to the last one used, which may be XFD1048576.
     for (row, column), cell in sorted(sheet._cells.items()):
         if cell.value is None and not cell.comment:
             continue
         formula = str(getattr(cell.value, "text", cell.value)) if cell.data_type == "f" else ""
         result = saved.cell(row, column)
-        is_calculated = not formula or result.value is not None or result.data_type == "str"
+        is_calculated = not formula or result.value not in placeholders or result.data_type == "str"
         value = _value(result.value) if is_calculated else None
         note = cell.comment.text if cell.comment else ""
-        yield _Cell(row, column, cell.coordinate, value, formula, note, _style(cell))
+        yield _Cell(row, column, cell.coordinate, value, formula, note, cell_format(cell, font))
 
 
 def _value(value: object) -> str:
@@ -85,65 +102,6 @@ def _value(value: object) -> str:
     if isinstance(value, datetime) and value.time() == time():
         return value.date().isoformat()
     return "" if value is None else str(value)
-
-
-def _style(cell: Any) -> str:
-    if not cell.has_style:
-        return ""
-    marks = [name for name in ("bold", "italic") if getattr(cell.font, name)]
-    if cell.number_format != "General":
-        marks.append(f"format {cell.number_format}")
-    if (colour := _colour(cell.font.color)) not in ("", "#000000", "theme colour 1"):
-        marks.append(f"text {colour}")
-    if getattr(cell.fill, "patternType", None):
-        marks.append(f"fill {_colour(cell.fill.fgColor)}")
-    return ", ".join(marks)
-
-
-def _colour(colour: Any) -> str:
-    if colour is None:
-        return ""
-    return f"#{colour.rgb[-6:]}" if colour.type == "rgb" else f"{colour.type} colour {colour.value}"
-
-
-def _features(sheet: Any) -> list[str]:
-    widths = [f"{name} {each.width:g}" for name, each in sheet.column_dimensions.items() if each.customWidth]
-    features = {
-        "Visibility": sheet.sheet_state if sheet.sheet_state != "visible" else "",
-        "Panes frozen at": sheet.freeze_panes,
-        "Filter": sheet.auto_filter.ref,
-        "Merged": ", ".join(sorted(map(str, sheet.merged_cells.ranges))),
-        "Column widths": ", ".join(widths),
-        "Tables": ", ".join(f"{name} {cells}" for name, cells in sheet.tables.items()),
-        "Conditional formats": ", ".join(str(each.sqref) for each in sheet.conditional_formatting),
-        "Validation": ", ".join(
-            f"{rule.sqref} {rule.type} {rule.formula1}" for rule in sheet.data_validations.dataValidation
-        ),
-    }
-    return [f"{name}: {value}" for name, value in features.items() if value]
-
-
-def _titles(chart: Any) -> dict[str, str]:
-    parts = {"title": chart} | {f"{x} axis title": getattr(chart, f"{x}_axis", None) for x in "xy"}
-    return {name: _title(part.title) for name, part in parts.items() if part is not None}
-
-
-def _title(title: Any) -> str:
-    paragraphs = title.tx.rich.p if title and title.tx and title.tx.rich else ()
-    return " ".join("".join(run.t or "" for run in paragraph.r or ()) for paragraph in paragraphs)
-
-
-def _chart(chart: Any, sheet: str) -> str:
-    sources = [series.val or series.yVal for series in chart.series]
-    ranges = ", ".join(source.numRef.f for source in sources if source and source.numRef)
-    titles = [f'{name} "{title}"' if title else f"no {name}" for name, title in _titles(chart).items()]
-    return f'Chart on "{sheet}": {chart.tagname}, {", ".join(titles)}, values {ranges}{_place(chart.anchor)}'
-
-
-def _place(anchor: Any) -> str:
-    corners = [getattr(anchor, name, None) for name in ("_from", "to")]
-    cells = [f"{get_column_letter(corner.col + 1)}{corner.row + 1}" for corner in corners if corner]
-    return f", placed from {' to '.join(cells)}" if cells else ""
 
 
 def _grid(name: str, cells: list[_Cell]) -> Sheet:

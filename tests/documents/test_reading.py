@@ -30,18 +30,52 @@ def test_a_workbook_gives_values_formulas_notes_and_charts():
     assert "A1" not in document.text
     assert "A1: Item [bold] | B1: Cost" in document.layout
     assert "B4: =SUM(B2:B3) -> not calculated" in document.layout
-    assert 'barChart, title "Spending", no x axis title' in document.layout
-    assert document.layout.endswith("placed from E15")
+    assert 'title "Spending", no x axis title, no y axis title, a legend, placed from E15' in document.layout
+    assert "barChart: no name, values 'Costs'!$B$2:$B$3, no categories" in document.layout
     (sheet,) = document.sheets
     assert (sheet.name, sheet.rows[3], sheet.is_cut) == ("Costs", ("Total", "=SUM(B2:B3)"), True)
     assert document.uncalculated == 1
+
+
+def test_a_workbook_gives_its_looks():
+    def edit(sheet):
+        from openpyxl.formatting.rule import CellIsRule, ColorScaleRule
+        from openpyxl.styles import Alignment, Border, Font, PatternFill, Side
+
+        sheet["A1"].font, sheet["A1"].alignment = Font(name="Arial", size=14), Alignment(horizontal="center")
+        sheet["B1"].border, sheet.column_dimensions["C"].hidden = Border(top=Side("thin")), True
+        red = PatternFill("solid", bgColor="FFC7CE")
+        sheet.conditional_formatting.add("B1", CellIsRule(operator="lessThan", formula=["0"], fill=red))
+        sheet.conditional_formatting.add(
+            "B2", ColorScaleRule("min", None, "00FF00", end_type="max", end_color="FF0000")
+        )
+
+    layout = read_document(made.workbook([["Rent", 5]], edit=edit)).layout
+    assert "A1: Rent [Arial 14 pt, aligned center] | B1: 5 [border top]" in layout
+    assert "B1 cellIs lessThan 0 [fill #FFC7CE]; B2 colorScale [#00FF00, #FF0000]" in layout
+    assert "Hidden columns: C" in layout and layout.endswith("Calibri 11 pt")
+
+
+def test_the_zero_that_xlsxwriter_saves_for_a_formula_is_no_result():
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(buffer := BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row("A1", [0, "=A1+7"])
+        sheet.write_formula("C1", "=A1+8", value=8)
+    layout = read_document(File("a.xlsx", buffer.getvalue())).layout
+    assert "A1: 0 | B1: =A1+7 -> not calculated | C1: =A1+8 -> 8" in layout
 
 
 def test_a_word_file_gives_headings_tables_footers_and_tracked_changes():
     def edit(document):
         from docx.oxml import parse_xml
         from docx.oxml.ns import nsdecls
+        from docx.shared import Pt, RGBColor
 
+        document.styles["Normal"].font.name = "Arial"
+        font = document.paragraphs[0].runs[0].font
+        font.size, font.bold, font.italic, font.color.rgb = Pt(9), True, False, RGBColor(192, 0, 0)
         document.add_heading("Totals", 2)
         cells = document.add_table(1, 2).rows[0].cells
         cells[0].text, cells[1].text = "Größe", "4217"
@@ -57,6 +91,8 @@ def test_a_word_file_gives_headings_tables_footers_and_tracked_changes():
     document = read_document(file)
     assert document.text == "Dear all\n\n## Totals\n\n| Größe | 4217 |\n\nPay in 60\n\nDRAFT"
     assert "Pay in [deleted by A: 30][inserted by A: 60]\n\n[footer] DRAFT" in document.layout
+    for looks in ("[9 pt, #C00000, bold: Dear all]", "[Style Normal: Arial]", "Pages are 216 x 279 mm"):
+        assert looks in document.layout
     assert [picture.label for picture in read_pictures(file)] == ["picture 1"]
 
 
@@ -64,7 +100,9 @@ def test_a_deck_gives_titles_charts_and_notes():
     def edit(slide):
         from pptx.chart.data import CategoryChartData
         from pptx.enum.chart import XL_CHART_TYPE
+        from pptx.util import Pt
 
+        slide.placeholders[1].text_frame.paragraphs[0].runs[0].font.size = Pt(8)
         data = CategoryChartData()
         data.categories = ["Q1", "Q2"]
         data.add_series("Sales", (3, 4.5))
@@ -73,6 +111,8 @@ def test_a_deck_gives_titles_charts_and_notes():
     document = read_document(made.deck("Plan", "Ship it", "Pause here", edit=edit))
     assert document.text == "# Plan\n\nShip it\n\n|  | Q1 | Q2 |\n| Sales | 3 | 4.5 |\n\nPause here"
     assert document.layout.startswith("Slide 1\n") and "[speaker notes] Pause here" in document.layout
+    assert "[text; at 0.5, 1.75, size 9 x 4.95; 8 pt] Ship it" in document.layout
+    assert "Slides are 10 x 7.5 in" in document.layout
 
 
 def test_a_pdf_gives_its_text_its_form_and_its_pages_as_pictures():
