@@ -2,10 +2,11 @@
 
 import re
 
-_LITERAL = re.compile(r"/((?:\\.|\[(?:\\.|[^]\\])*\]|[^/\\\[])+)/([gimsu]*)", re.DOTALL)
+_LITERAL = re.compile(r"/((?:\\.|\[(?:\\.|[^]\\])*\]|[^/\\\[])+)/([dgimsuvy]*)", re.DOTALL)
 _PIECE = re.compile(
     r"\\u(?P<high>[dD][89abAB]\w\w)\\u(?P<low>[dD][c-fC-F]\w\w)|\\u\{(?P<point>[0-9a-fA-F]{1,6})\}"
-    r"|\\k<(?P<group>\w+)>|\\c(?P<control>[A-Za-z])|\[\^?\]|\\.|.",
+    r"|\\k<(?P<group>\w+)>|\\c(?P<control>[A-Za-z])|\\[pPN]\{[^{}]*\}|(?P<brace>\{(?=[^{}]*[a-z]))"
+    r"|\[\^?\]|\\.|.",
     re.DOTALL,
 )
 _WORD = "A-Za-z0-9_"
@@ -23,9 +24,10 @@ _OUTSIDE = {
 def split_literal(pattern: str) -> tuple[str, str] | None:
     """The body and flags of `/body/flags`. A path such as `/tmp/` has neither flags nor any syntax."""
     found = _LITERAL.fullmatch(pattern)
-    if found and len(set(found[2])) == len(found[2]) and (found[2] or re.search(r"[\\^$|(\[+*?]", found[1])):
-        return found[1], found[2]
-    return None
+    if not found or len(set(found[2])) < len(found[2]):
+        return None
+    has_usual_flags = found[2] and set(found[2]) <= set("gimsu")
+    return (found[1], found[2]) if has_usual_flags or re.search(r"[\\^$|(\[+*?]", found[1]) else None
 
 
 def from_javascript(pattern: str, strictly: bool = False, multiline: bool = False) -> str:
@@ -56,6 +58,9 @@ def _spelled_out(found: re.Match[str]) -> str:
         return re.escape(bytes.fromhex(found["high"] + found["low"]).decode("utf-16-be"))
     if found["point"]:
         return re.escape(chr(int(found["point"], 16)))
+    if found["brace"]:
+        # The engine would read `{s}` or `{e}` as leave to match with mistakes.
+        return r"\{"
     if found["control"]:
         return f"\\x{ord(found['control']) % 32:02x}"
     return f"(?P={found['group']})" if found["group"] else found[0]

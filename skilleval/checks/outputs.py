@@ -125,6 +125,3 @@ def fits_glob(glob: list[str], parts: list[str]) -> bool:
         else:
             reached = {at + 1 for at in reached if at < len(parts) and fnmatchcase(parts[at], piece)}
     return len(parts) in reached
-
-
-_matches = fits_glob

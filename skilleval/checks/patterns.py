@@ -64,7 +64,7 @@ def doubts_about(pattern: str, flags: str) -> Iterator[tuple[str, str]]:
 
 
 def as_typed(text: str, *patterns: str) -> list[str]:
-    """The text and, where patterns seek words or figures, the other ways in which it could have been typed."""
+    """The text and, where patterns seek words or figures, the other ways to type it."""
     spelled_out = _SYNTAX.sub("", "|".join(patterns).replace("\\d", "0"))
     if text.isascii() or not any(map(str.isalnum, spelled_out)):
         return [text]

@@ -3,14 +3,18 @@
 import re
 from itertools import pairwise
 
+import regex
+
 from skilleval.checks.base import Check, Glob, Terms, also
 from skilleval.checks.finished_run import FinishedRun
 from skilleval.checks.outputs import read_output
 from skilleval.checks.verdict import Verdict, listed
-from skilleval.checks.words import comparable
+from skilleval.checks.words import comparable, visible
 from skilleval.documents.markdown import Heading, headings, parse_blocks, plain_text
 
-_DECORATION = re.compile(r"\A[\W_]*(?:(?:\d+(?:\.\d+)*[.)、](?!\d)|\d+(?:\.\d+)+ )\s*)?(?=\w)|\s*[:：]\Z")
+_NUMBER = r"(?:\d+(?:\.\d+)*[.)、](?!\d)|\d+(?:\.\d+)+ |\d\u20e3|(?:[IVX]{1,4}|[A-Z])[.)] )"
+_ENDING = r"(?<![\s:：\p{Extended_Pictographic}])[\s:：\p{Extended_Pictographic}]++\Z"
+_DECORATION = regex.compile(rf"\A[\W_]*(?:{_NUMBER}\s*)?(?=\w)|(?!\A){_ENDING}")
 _BOLD_OPENING = re.compile(r"(?:[^\w*_]+|[\d.)]+ )?(\*\*|__)(.+?)\1")
 
 
@@ -49,7 +53,7 @@ class Section(Check, frozen=True):
 
     def _is_it(self, written: str, title: str) -> bool:
         """A number, an emoji or a closing colon does not make it another section."""
-        bare, wanted = (_DECORATION.sub("", text.strip()) for text in (written, title))
+        bare, wanted = (_DECORATION.sub("", visible(text).strip()) for text in (written, title))
         return comparable(bare, self.case_sensitive) == comparable(wanted, self.case_sensitive)
 
 

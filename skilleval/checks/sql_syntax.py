@@ -1,12 +1,25 @@
 """Whether a text is SQL. sqlglot reads much that no database would, so its tree is checked as well."""
 
 import logging
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from skilleval.checks.verdict import listed
 
 _DIALECTS = ("postgres", "mysql", "sqlite", "tsql", "bigquery")
+_OBJECT = (
+    "table|view|index|schema|database|sequence|function|proc|procedure|trigger|type|domain|extension|policy|role"
+    "|user|login|group|rule|event|server|publication|subscription|aggregate|operator|cast|collation|language"
+    "|statistics|synonym|tablespace|privileges|system|search|wrapper|model|owned|routine|partition|fulltext"
+)
+# What sqlglot cannot parse, it keeps as a command. These must at least begin as statements do.
+_COMMAND_OPENINGS = {
+    "CREATE": rf"(?:\S+\s+){{0,6}}(?:{_OBJECT})\s+\S",
+    "DROP": rf"(?:\S+\s+){{0,2}}(?:{_OBJECT})\s+\S",
+    "ALTER": rf"(?:\S+\s+){{0,2}}(?:{_OBJECT})\s+\S+\s+\S",
+    "EXPLAIN": r".*\b(?:select|insert|update|delete|merge|execute|create)\b",
+}
 
 
 def check_sql(text: str) -> None:
@@ -56,6 +69,9 @@ def _lack(node: Any) -> str | None:
         return "SELECT * has no FROM"
     if node.key == "alias" and node.this.is_star and node.this.key in ("star", "column"):
         return "* cannot be given a name"
+    if node.key == "command" and (opening := _COMMAND_OPENINGS.get(node.name.upper())):
+        is_sound = re.match(opening, node.text("expression").strip(), re.IGNORECASE | re.DOTALL)
+        return None if is_sound else f"it is not clear what to {node.name.upper()}"
     if node.key == "group" and not has:
         return "a GROUP BY names nothing"
     is_a_statement = node.key in ("update", "insert") and node.parent is None
@@ -74,7 +90,7 @@ def _stray_marks(tokens: list[tuple[str, str]], dialect: str) -> Iterator[str]:
         if kind == "UNKNOWN" or (kind == "VAR" and "`" in text):
             yield f"a stray {text[:20]}"
         if (
-            kind in ("COMMA", "ALIAS", "ON")
+            kind in ("COMMA", "ALIAS", "ON", "IN")
             and following in ends
             and not (kind == "ON" and following != "WHERE")
         ):

@@ -18,13 +18,15 @@ _INVISIBLE = regex.compile(r"\p{Default_Ignorable_Code_Point}+")
 _OTHER_WIDTHS = re.compile("[\uff01-\uff9f\ufb00-\ufb06]+")
 # An em dash is left as it is: it is no hyphen, and style guides ban it by itself.
 _TYPOGRAPHY = str.maketrans(
-    dict.fromkeys("‘’‚‛ʼ′‹›", "'")
+    dict.fromkeys("‘’‚‛ʼ´′‹›", "'")
     | dict.fromkeys("“”„‟″«»", '"')
-    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212", "-")
+    | dict.fromkeys("\u2010\u2011\u2012\u2013\u2212\ufe63", "-")
     | {"…": "..."}
 )
 _UNWRITTEN_MARKS = re.compile("(?<=[α-ω\u0308])\u0301|(?<=i)\u0307")
-_BETWEEN_WORDS = re.compile(r"(?<=[\w,]) (?=\w)")
+_BETWEEN_WORDS = re.compile(r"(?<=[\w,.:;]) (?=\w)")
+_SPACE_OR_WRAP = r"(?: |[ \t]{0,2}[\n\u2028][ \t>]*)"
+_EMOJI_STYLE = re.compile("(?<=.)[\ufe0e\ufe0f]")
 _SENTENCE_END = re.compile(r"[.!?](?=\s)|[。．！？]+[」』”）]*")
 
 
@@ -86,14 +88,14 @@ def find_terms(
         if (
             any(_holds(haystack, form(term), whole_words) for form, haystack in searched)
             if any(map(str.isalnum, term))
-            else term in text
+            else _EMOJI_STYLE.sub("", term) in _EMOJI_STYLE.sub("", text) or term in text
         )
     ]
 
 
 def _holds(text: str, term: str, whole_word: bool) -> bool:
     """A phrase may be wrapped over two lines, as in any PDF."""
-    phrase = re.compile(r"(?: | ?\n ?)".join(map(re.escape, _BETWEEN_WORDS.split(term))))
+    phrase = re.compile(_SPACE_OR_WRAP.join(map(re.escape, _BETWEEN_WORDS.split(term))))
     found = phrase.search(text)
     while whole_word and found and any(_splits_word(text, edge) for edge in found.span()):
         found = phrase.search(text, found.start() + 1)
