@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from benchmarks.simulation.first_release import first_release_sign
 from benchmarks.simulation.trials import MAX_REPEATS, Drawn, Setting, Trials, draw, simulate
 from skilleval.analysis.contrast import LEVEL
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
@@ -96,6 +97,10 @@ def other_null_rates(random: np.random.Generator, trials: int) -> Iterator[Figur
     unlike = [Setting(3, 4, 0.5, correlation=0.8), Setting(3, 4, 0.99), Setting(3, 4, 0.5, copying=1.0)]
     mixed = pooled([simulate(random, each, trials, 3).difference(3) for each in unlike], [1, 1, 1])
     yield Figure("False verdicts, a noisy, a steady and a copying model pooled", _missed(mixed, 0), most=most)
+    for repeats in (2, 3):
+        as_one = simulate(random, Setting(3, 6, 0.5, correlation=1.0), trials, repeats)
+        name = f"False verdicts where a run passes or fails whole: 3 cases, {repeats} repeats"
+        yield Figure(name, misses(as_one, 0, repeats))
 
 
 def other_coverage(random: np.random.Generator, trials: int) -> Iterator[Figure]:
@@ -132,6 +137,28 @@ def power(random: np.random.Generator, trials: int) -> Iterator[Figure]:
     yield Figure(
         "A gain of 0.37 found on a steady model: 4 cases, 3 repeats", (steady.sign(LEVEL) > 0).mean()
     )
+
+
+def against_first_release(
+    random: np.random.Generator, settings: Sequence[Setting], repeats: Sequence[int], trials: int
+) -> Iterator[Figure]:
+    """On the same draws. Near-copies are set apart, as that rule found gains there that did not exist."""
+
+    def rates(setting: Setting, count: int, signs: list[int]) -> list[float]:
+        drawn = simulate(random, setting, trials, count)
+        found = (first_release_sign(drawn, count), drawn.difference(count).sign(LEVEL))
+        return [np.isin(each, signs).mean() for each in found]
+
+    ranked = [each for each in settings if each.cases > 2 and each.base == 0.5 and not each.weighted]
+    sound = [replace(each, gain=0.3) for each in ranked if each.copying in (0, 1)]
+    found = np.array([rates(each, count, [1]) for each in sound for count in repeats])
+    before, now = found.mean(axis=0)
+    yield Figure(f"A gain found by version 0.1.0: mean of {len(found)} settings", before)
+    yield Figure("The same, found today", now, least=before)
+    yield Figure("The largest fall in one setting", (found[:, 0] - found[:, 1]).max(), most=0.02)
+    before, now = rates(Setting(10, 1, 0.5, copying=0.95), 3, [-1, 1])
+    yield Figure("False verdicts of version 0.1.0 where 95% of runs are copies: 10 cases, 3 repeats", before)
+    yield Figure("The same today", now, most=0.05 + simulation_error(0.05, trials))
 
 
 def harmless_edit(random: np.random.Generator, setting: Setting, repeats: int, trials: int) -> np.ndarray:
@@ -180,3 +207,4 @@ def figures(settings: Sequence[Setting], repeats: Sequence[int], trials: int) ->
     for first_look in (3, CONFIRMING_REPEATS):
         yield from harmless_edits(random, settings, first_look, trials)
     yield from harmful_edits(random, trials)
+    yield from against_first_release(random, settings, repeats, trials)

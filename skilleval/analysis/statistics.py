@@ -139,11 +139,13 @@ def _within_cases(arm: Sample, other: Sample, weight: Numbers) -> _Noise:
 def _one_slip(arm: Sample, other: Sample) -> Numbers:
     """The squared deviations if just one verdict had differed, which runs that agree by luck would hide.
 
-    Two repeats agree by luck so often that the slip is of a whole run.
+    With two cases of two repeats, luck agrees so often that the slip is of a whole run.
     """
     repeats = np.minimum(arm.runs.max(axis=-1), other.runs.max(axis=-1))
     verdicts = np.minimum(arm.verdicts.mean(axis=-1), other.verdicts.mean(axis=-1))
-    return np.asarray((1 - 1 / repeats) / np.where(repeats > 2, verdicts, 1) ** 2)
+    return np.asarray(
+        (1 - 1 / repeats) / np.where((repeats > 2) | (arm.runs.shape[-1] > 2), verdicts, 1) ** 2
+    )
 
 
 def across_cases(deltas: Numbers, continuity: Numbers) -> Difference:

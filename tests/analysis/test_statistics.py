@@ -41,6 +41,13 @@ def test_different_answers_with_equal_verdicts_are_samples():
     assert contrast(paired(*STEADY), *ARMS).evidence == "helps"
 
 
+def test_two_repeats_can_show_a_steady_gain_from_three_cases():
+    assert (
+        contrast(paired(["1111 1111"] * 3, ["1100 1100", "1100 1110", "1110 1110"]), *ARMS).evidence
+        == "helps"
+    )
+
+
 def test_one_better_baseline_run_does_not_turn_copies_into_samples():
     better = [*STEADY[1][:2], "10000 10000 11000"]
     for baseline in (STEADY[1], better):

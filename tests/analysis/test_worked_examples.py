@@ -61,7 +61,7 @@ def expected_interval(with_skill, without_skill):
     if repeats > 1:
         values, freedom = np.concatenate([ours, -theirs]), 2 * cases * (repeats - 1) + 1
         imagined, load = 0.25, 2 / (freedom * cases * repeats)
-        slip = 0.5 if repeats == 2 else (1 - 1 / repeats) * (cases / verdicts) ** 2
+        slip = 0.5 if repeats == cases == 2 else (1 - 1 / repeats) * (cases / verdicts) ** 2
     else:
         values, freedom, imagined, load, slip = (ours - theirs).T, cases, 0.5, 1 / cases**2, 0
     critical = stats.t.ppf(0.975, freedom)
