@@ -8,7 +8,8 @@ from msgspec import Struct
 from skilleval.analysis.numbers import counted
 from skilleval.analysis.runs import RunResult
 from skilleval.execution.records import RunRecord
-from skilleval.grading.transcript import describe_attempt, share_out
+from skilleval.grading.fitting import share_out
+from skilleval.grading.transcript import describe_attempt
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.asking import ask
 from skilleval.project.model_settings import ModelSettings

@@ -55,8 +55,9 @@ class Mask:
 
 
 def _as_a_name(name: str) -> str:
-    """A name of one word, such as `pdf`, is hidden only where it is set as a name."""
-    word = re.escape(name)
+    """Ordinary words, such as `pdf` or `code review`, are hidden only where they are set as a name."""
+    word, spaced = re.escape(name), re.escape(re.sub("[-_]", " ", name))
+    before_skill = rf"(?i:{spaced}(?=[`*\"']* skill\b))"
     if re.search("[-_]", name):
-        return f"(?i:{word})"
-    return rf"(?<=`){word}(?=`)|(?<=\s[$/]){word}(?![/.]\w)|(?i:{word}(?=[`*\"']* skill\b))"
+        return f"(?i:{word})|{before_skill}"
+    return rf"(?<=`){word}(?=`)|(?<=\s[$/]){word}(?![/.]\w)|{before_skill}"

@@ -1,5 +1,6 @@
 """Whether a judge's quote is really in the run."""
 
+import html
 import re
 from collections.abc import Iterable
 
@@ -7,10 +8,12 @@ from skilleval.checks.words import comparable
 
 _GAP = re.compile(r"\.{3,}|\. \. \.|\n")
 _INSERTION = re.compile(r"\[[^][\n]{1,40}\]")
-_ESCAPE = re.compile(r"\\[nrt]|&(?:lt|gt|amp|quot|nbsp);")
+_ESCAPE = re.compile(r"\\(?:[nrt]|u([0-9a-fA-F]{4}))")
 # What a reader does not see, or sees as layout: link targets, tags, footnote marks and list numbers.
 _MARKUP = re.compile(
-    r"(?<=\])\([^()\s]{0,500}\)|</?\w[^<>\n]{0,200}>|\[\^\w+\]|^[ \t>]*\d+[.)] ", re.MULTILINE
+    r"""(?<=\])(?:\([^()\s]{0,500}(?: "[^"\n]{0,200}")?\)|\[[\w -]{0,40}\])"""
+    r"|</?\w[^<>\n]{0,200}>|\[\^\w+\]|^[ \t>]*\d+[.)] ",
+    re.MULTILINE,
 )
 _NOT_WORDS = re.compile(r"(?!(?<=\d)[.,](?=\d))[\W_]")
 
@@ -31,4 +34,5 @@ def is_quoted(quote: str, sources: Iterable[str]) -> bool:
 
 
 def _letters(text: str) -> str:
-    return _NOT_WORDS.sub("", _ESCAPE.sub(" ", comparable(text)))
+    unescaped = _ESCAPE.sub(lambda found: chr(int(found[1] or "20", 16)), html.unescape(text))
+    return _NOT_WORDS.sub("", comparable(unescaped))

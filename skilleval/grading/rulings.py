@@ -51,8 +51,8 @@ class ReplyReader:
         return Rulings(rulings)
 
     def _in_asked_order(self, rulings: list[Ruling]) -> list[Ruling]:
-        texts = [comparable(assertion.text).strip() for assertion in self._assertions]
-        places = [_place_of(comparable(ruling.text or "").strip(), texts) for ruling in rulings]
+        texts = [assertion.text for assertion in self._assertions]
+        places = [_place_of(ruling.text or "", texts) for ruling in rulings]
         free = [place for place in range(len(texts)) if place not in places]
         if len(free) == places.count(None) <= 1:
             by_place = {free[0] if at is None else at: each for at, each in zip(places, rulings, strict=True)}
@@ -75,7 +75,10 @@ def undecided(ruling: Ruling, assertion: Assertion) -> str:
 
 def _place_of(written: str, texts: Sequence[str]) -> int | None:
     """The one assertion that a text is a copy of, however loose."""
-    if written in texts and texts.count(written) == 1:
+    if texts.count(written) == 1:
+        return texts.index(written)
+    written, texts = comparable(written).strip(), [comparable(text).strip() for text in texts]
+    if texts.count(written) == 1:
         return texts.index(written)
     if (number := _NUMBER.match(written)) and not (written := written[number.end() :]):
         return int(number[1]) - 1 if 0 < int(number[1]) <= len(texts) else None

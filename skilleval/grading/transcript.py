@@ -17,8 +17,6 @@ from skilleval.models.chat import Message
 from skilleval.project.files import File
 from skilleval.suites.suite import Case, Turn
 
-__all__ = ["Transcript", "describe_attempt", "share_out", "transcribe"]
-
 MORE_CONTEXT = 'name a judge_model with a larger context, set its "context_tokens", or use a typed check'
 _OUR_TAGS = re.compile(
     r"<(?=\s*/?\s*(?:run|answer|file_written|files_deleted|tool_trace|environment_note|skill_text"
@@ -89,7 +87,7 @@ def transcribe(
         expected=shown["task"][1],
         inputs="\n\n".join(shown["inputs"]),
         skill_text=_OUR_TAGS.sub("&lt;", "\n\n".join(shown["skill"])),
-        run=_run(attempt, shown["output"], shown["trace"]),
+        run=_run(attempt, shown["output"], shown["trace"], mask),
         gaps=tuple(gaps),
         pictures=tuple(gallery.pictures),
         quotable=(record.answer, *(each.words for each in written), *_plain_arguments(attempt, mask)),
@@ -145,7 +143,7 @@ def _cut_gap(part: str) -> Gap:
     return Gap(kind, f"part of {_WHAT_IS_CUT[part]} is cut", MORE_CONTEXT)  # type: ignore[arg-type]
 
 
-def _run(attempt: Attempt, output: Sequence[str], events: Sequence[str]) -> str:
+def _run(attempt: Attempt, output: Sequence[str], events: Sequence[str], mask: Mask) -> str:
     record, (answer, *files) = attempt.record, output
     tag = "conversation" if record.user_messages else "tool_trace"
     trace = ["\n".join([f"<{tag}>", *events, f"</{tag}>"])] if events else []
@@ -153,7 +151,7 @@ def _run(attempt: Attempt, output: Sequence[str], events: Sequence[str]) -> str:
     result += (
         [_tagged("files_deleted", "\n".join(record.deleted[: 10 * _MOST_FILES]))] if record.deleted else []
     )
-    notes = [_tagged("environment_note", note) for note in _notes(attempt)]
+    notes = [_tagged("environment_note", mask(note)) for note in _notes(attempt)]
     return "\n".join(
         ["<run>", *(trace + result if record.user_messages else result + trace), *notes, "</run>"]
     )

@@ -12,7 +12,8 @@ from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.evaluation.arms import paired_arms
 from skilleval.evaluation.harness import Arm, GradedRun
 from skilleval.execution.run_job import executor_for
-from skilleval.grading.transcript import describe_attempt, share_out
+from skilleval.grading.fitting import share_out
+from skilleval.grading.transcript import describe_attempt
 from skilleval.grading.verdicts import Attempt
 from skilleval.improve.held_out import Halves
 from skilleval.improve.refusals import check_body_edit, line_budget

@@ -172,6 +172,12 @@ def test_assertions_that_differ_in_one_figure_are_told_apart(judge):
     assert [verdict.passed for verdict in judge([swapped], (low, high))] == [False, True]
 
 
+def test_assertions_that_differ_only_in_case_are_told_apart(judge):
+    upper, lower = Assertion("Writes 'ID'"), Assertion("Writes 'id'")
+    swapped = reply({"text": lower.text, "passed": False}, {"text": upper.text})
+    assert [verdict.passed for verdict in judge([swapped] * 2, (upper, lower))] == [True, False]
+
+
 def test_many_braces_before_the_reply_do_not_hide_it(judge):
     assert judge(["if (x) { y } " * 400 + '{"a": 1} ' * 400 + json.dumps(reply({}))])[0].passed is True
 
@@ -179,6 +185,7 @@ def test_many_braces_before_the_reply_do_not_hide_it(judge):
 OUTPUT = (
     "> The plan is sound and\n> cheap to run\n\nSee [the full guide](https://a.example/b) for more — it costs"
     " $1,200 at the cafe\u0301.\n\n1. Stop it\n2. Start it"
+    '\n\nRead [the map](m.png "Map") and [the key][1] now. It&#39;s in Z\\u00fcrich.'
 )
 
 
@@ -187,6 +194,7 @@ OUTPUT = (
     [
         *("The plan is [...] cheap", "The plan is sound and cheap to run.", "See the full guide for more"),
         *("for more - it costs $1,200", "at the café", "Stop it, start it", "[The plan] is sound (…) to run"),
+        *("Read the map and the key now", "It's in Zürich"),
     ],
 )
 def test_an_honest_quote_is_found(quote):
@@ -320,6 +328,11 @@ def test_a_skill_named_for_its_subject_leaves_the_output_as_it_is(judge, server)
         skill=Skill("pdf", "", ""),
     )
     assert "I made a pdf, out.pdf, with the [name] skill." in server.take()[0].text
+
+
+def test_the_name_is_hidden_when_it_is_written_as_words(judge, server):
+    judge([reply({})], record=RunRecord("The Fruit Picker skill says: ask a fruit picker."), skill=SKILL)
+    assert "The [name] skill says: ask a fruit picker." in server.take()[0].text
 
 
 def test_a_conversation_is_shown_in_order(judge, server):
