@@ -1,6 +1,6 @@
 """Whether a skill was measured in full, and if not, why and what cures it."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from skilleval.analysis.benchmark import Provenance, Status
@@ -11,6 +11,7 @@ from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.preflight.report import Preflight
 
 _TRY_AGAIN = "Build again to try only those."
+_MOST_ERRORS_NAMED = 6
 _CURES = {
     "budget": "Build again to go on; every finished call is kept.",
     "missing": "Build where the model can be called, without offline=1.",
@@ -68,9 +69,8 @@ def why_broken(runs: Sequence[RunResult]) -> str | None:
     causes = []
     if failures:
         kind = Counter(failure.kind for failure in failures).most_common(1)[0][0]
-        message = next(failure.message for failure in failures if failure.kind == kind)
         cure = _CURES.get(kind, _TRY_AGAIN)
-        causes.append(f"{len(failures)} of {total} runs have no result: {sentence(message)} {cure}")
+        causes.append(f"{len(failures)} of {total} runs have no result: {_errors(runs, kind)} {cure}")
     if unjudged := [run for run in broken if not run.error]:
         reason = next(verdict.evidence for verdict in unjudged[0].expectations if verdict.state == "error")
         causes.append(
@@ -78,6 +78,23 @@ def why_broken(runs: Sequence[RunResult]) -> str | None:
             "Their outputs are stored, so the next build pays only for judging."
         )
     return " ".join(causes) or None
+
+
+def _errors(runs: Sequence[RunResult], kind: str) -> str:
+    """One message, unless cases were turned down for faults of their own: then each, with its case."""
+    errors = [(run.case, run.error.message) for run in runs if run.error and run.error.kind == kind]
+    by_case = dict(reversed(errors))
+    cases_of: dict[str, list[str]] = defaultdict(list)
+    for case in dict(errors):
+        cases_of[by_case[case]].append(case)
+    if kind != "rejected" or (len(cases_of) == 1 and by_case.keys() == {run.case for run in runs}):
+        return sentence(errors[0][1])
+    named = [
+        f"{sentence(message)[:-1]} (case {cases[0]}{f' and {len(cases) - 1} more' if cases[1:] else ''})."
+        for message, cases in cases_of.items()
+    ]
+    more = len(named) - _MOST_ERRORS_NAMED
+    return " Also, ".join(named[:_MOST_ERRORS_NAMED]) + (f" And {more} more." if more > 0 else "")
 
 
 def _why_limited(runs: Sequence[RunResult]) -> str | None:

@@ -106,7 +106,7 @@ def evaluate(
     judge_model = judge if isinstance(judge, str) else None
     request = SkillRequest(Path(skill), options, _project_folder(skill, project), judge_model, api_base)
     session, slugs = open_session(request)
-    slug = only_one(slugs, request)
+    slug = only_one([session.registry[each].entry for each in slugs], request).slug
     with PipelineRun(session, on_terminal=False) as run:
         return build_cards(run, slugs)[slug]
 
@@ -139,8 +139,7 @@ def list_cases(skill: str | PathLike[str], *, project: str | PathLike[str] | Non
     """The cases that `evaluate` would run. It makes no call and writes nothing."""
     request = SkillRequest(Path(skill), Options(offline=True), _project_folder(skill, project))
     home, _, asked = find_entries(request)
-    only_one([entry.slug for entry in asked], request)
-    return list(read_sources(home, asked[0])[1].cases)
+    return list(read_sources(home, only_one(asked, request))[1].cases)
 
 
 def _project_folder(skill: str | PathLike[str], given: str | PathLike[str] | None) -> Path | None:

@@ -59,10 +59,12 @@ def open_session(request: SkillRequest, alone: bool = False) -> tuple[Session, l
     return session, [entry.slug for entry in asked]
 
 
-def only_one(slugs: list[str], request: SkillRequest) -> str:
-    if len(slugs) != 1:
-        raise UserError(f"{request.skill}: {len(slugs)} skills are here; name the folder of one")
-    return slugs[0]
+def only_one(asked: list[SkillEntry], request: SkillRequest) -> SkillEntry:
+    """A plugin's folder holds several skills, and stands for the plugin."""
+    named = [entry for entry in asked if entry.folder.resolve() == request.skill.resolve()] or asked
+    if len(named) != 1:
+        raise UserError(f"{request.skill}: {len(named)} skills are here; name the folder of one")
+    return named[0]
 
 
 def _place(entry: SkillEntry) -> tuple[Path, tuple[Path, ...]]:

@@ -38,7 +38,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> ExitCode:
     request = SkillRequest(arguments.skill, Options(offline=True))
     project, _, asked = find_entries(request)
-    slug, conversation = only_one([entry.slug for entry in asked], request), read_log(arguments.log)
+    slug, conversation = only_one(asked, request).slug, read_log(arguments.log)
     number = len(conversation.exchanges) if arguments.turn is None else arguments.turn
     if not 1 <= number <= len(conversation.exchanges):
         raise UserError(f"--turn {number}: give a number from 1 to {len(conversation.exchanges)}")

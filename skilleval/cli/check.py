@@ -15,8 +15,8 @@ from skilleval.project.paths import Project
 from skilleval.project.terminal import say, warn
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.folder import is_project_root
-from skilleval.skills.registry import list_local_skills
 from skilleval.skills.skill import Skill
+from skilleval.suites.formats.listing import list_local_skills
 from skilleval.suites.reader import read_entry
 from skilleval.suites.suite import Suite
 

@@ -40,7 +40,7 @@ class RunPrinter:
             for file in record.files:
                 say(f"  wrote {outputs / file.path} ({len(file.content):,} bytes)")
             for obstacle in record.obstacles:
-                say(f"  It lacked {obstacle.detail}: {obstacle.cure}")
+                say(f"  Held back: {obstacle.detail}; {obstacle.cure}")
         if run.result.error:
             say(f"  error: {run.result.error.message}")
         for verdict in run.result.expectations:

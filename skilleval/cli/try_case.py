@@ -97,7 +97,7 @@ def _try(request: SkillRequest, arguments: Namespace, watched: dict[str, tuple[i
     """Fills `watched` with the state of the sources before they are read."""
     watched.update({path: _state(path) for path in watched})
     session, slugs = open_session(request, alone=True)
-    indexed = session.registry[only_one(slugs, request)]
+    indexed = session.registry[only_one([session.registry[slug].entry for slug in slugs], request).slug]
     sources = [*indexed.sources, str(session.project.settings_file)]
     watched.update(
         {path: _state(path) for path in {*sources, *map(os.path.dirname, sources)} - watched.keys()}

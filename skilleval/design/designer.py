@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from skilleval.checks.catalog import describe_checks
 from skilleval.design.case_faults import fault_of
+from skilleval.execution.records import Environment
 from skilleval.knowledge.pages import FOR_DESIGN, read_guidance
 from skilleval.models.asking import ask
 from skilleval.preflight.report import Preflight
@@ -23,6 +24,7 @@ from skilleval.suites.suite import Case, Suite
 from skilleval.suites.writing import suite_document
 
 _TRIES = 3
+_DEFAULT_ENVIRONMENT = Environment()
 
 
 class Design(Struct, omit_defaults=True):
@@ -52,6 +54,8 @@ class Commission(Struct, frozen=True):
     count: int = 8
     queries: int = 16
     examples: Sequence[Case] = ()
+    environment: Environment = _DEFAULT_ENVIRONMENT
+    """Where the cases' setups are tried."""
 
 
 def design_suite(
@@ -61,10 +65,11 @@ def design_suite(
     model: ModelSettings,
     scheduler: Scheduler,
     slug: str,
+    environment: Environment = _DEFAULT_ENVIRONMENT,
 ) -> dict[str, Any] | Failure:
     """A suite document for a skill that has no cases."""
     guidance = read_guidance(knowledge_folder, slug, FOR_DESIGN)
-    return design(Commission(skill, preflight, guidance), model, scheduler, slug)
+    return design(Commission(skill, preflight, guidance, environment=environment), model, scheduler, slug)
 
 
 def design(
@@ -81,7 +86,7 @@ def design(
         if isinstance(reply, Failure):
             return reply
         try:
-            suite = _read_whole(reply, is_last=attempt == _TRIES - 1)
+            suite = _read_whole(reply, commission.environment, is_last=attempt == _TRIES - 1)
         except UserError as error:
             problem = str(error)
         else:
@@ -89,15 +94,16 @@ def design(
     return Failure("unreadable", f"{model.name} designed no usable cases in {_TRIES} tries: {problem}")
 
 
-def _read_whole(reply: Design, is_last: bool) -> Suite:
+def _read_whole(reply: Design, environment: Environment, is_last: bool) -> Suite:
     suite = parse_suite(msgspec.json.decode(msgspec.json.encode(reply)), "the suite")
     if suite.skipped:
         raise UserError(f'case "{suite.skipped[0].id}": {suite.skipped[0].reason}')
     if not suite.cases:
         raise UserError("it has trigger queries only, and no case with assertions")
-    for case in suite.cases:
-        if fault := fault_of(case):
-            raise UserError(f'case "{case.id}": {fault}')
+    if faults := [
+        f'case "{case.id}": {fault}' for case in suite.cases if (fault := fault_of(case, environment))
+    ]:
+        raise UserError("; ".join(faults))
     # A key that is not read may have been what a case depends on, so it is worth another try.
     if not is_last and (unread := [each for each in suite.findings if each.rule == "unknown-key"]):
         raise UserError(unread[0].message)

@@ -55,7 +55,8 @@ def not_run(obstacle: Obstacle) -> RunRecord:
 
 
 def missing_tool(name: str) -> Obstacle:
-    return Obstacle("tool", f'the agent has no tool "{name[:80]}"', "run on an agent CLI that has this tool")
+    cure = 'give the case that tool under "mocks" or "mcp_servers", or run on an agent CLI that has it'
+    return Obstacle("tool", f'the agent has no tool "{name[:80]}"', cure)
 
 
 def missing_program(name: str) -> Obstacle:

@@ -55,7 +55,13 @@ def set_exam(assignment: Assignment) -> Exam:
         return Exam(own.cases, own.queries, notes=("There are few cases, and no model to design more.",))
     skill, slug = assignment.skill, assignment.benchmark.slug
     commission = Commission(
-        skill, assignment.inspect(skill), assignment.dossier.guidance, cases or 1, queries, own.cases.train
+        skill,
+        assignment.inspect(skill),
+        assignment.dossier.guidance,
+        cases or 1,
+        queries,
+        own.cases.train,
+        assignment.trial.harness.environment,
     )
     document = design(commission, assignment.improver, assignment.trial.harness.scheduler, slug)
     if isinstance(document, Failure):

@@ -26,6 +26,8 @@ from skilleval.suites.suite import Case, Suite
 if TYPE_CHECKING:
     from skilleval.pipeline.session import Session
 
+_MOST_SKIPPED_NAMED = 3
+
 
 def read_sources(project: Project, entry: SkillEntry) -> tuple[Skill, Suite]:
     if entry.problem:
@@ -101,7 +103,10 @@ class LoadedSkill:
         """What is worth knowing before its runs are paid for."""
         unread = ", ".join(self.suite.unread_files) if self.indexed.facts.needs_cases else ""
         designing = f"no case could be read from {unread}, so cases are designed in their place"
-        return [*([designing] if unread else []), *self.preflight.unmet_needs]
+        skipped = [f'case "{case.id}" is skipped: {case.reason}' for case in self.suite.skipped]
+        if len(skipped) > _MOST_SKIPPED_NAMED:
+            skipped[1:] = [f"{len(skipped) - 1} more cases are skipped; `skilleval lint` lists them"]
+        return [*([designing] if unread else []), *skipped, *self.preflight.unmet_needs]
 
     def harness(self, scheduler: Scheduler) -> Harness:
         """A gated skill gets stored results only."""

@@ -7,16 +7,18 @@ from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.project.errors import UserError, did_you_mean
 from skilleval.project.model_settings import ModelSettings
 from skilleval.suites.suite import Case
+from skilleval.suites.world import World, shared_by
 
 
 def choose_case(loaded: LoadedSkill, case_id: str | None, prompt: str | None) -> Case:
-    """The first, unless one is named. A prompt of the moment has no assertions."""
+    """The first, unless one is named. A prompt of the moment has what every case has, and no assertions."""
     if loaded.preflight.invalid:
         raise UserError(loaded.preflight.invalid)
     if prompt is not None:
         if not prompt.strip():
             raise UserError("--prompt: give some text")
-        return Case("prompt", prompt)
+        worlds = [case.world for case in loaded.suite.cases] or [World()]
+        return Case("prompt", prompt, world=shared_by(worlds))
     slug, cases = loaded.indexed.slug, {case.id: case for case in loaded.suite.cases}
     skipped = {case.id: case.reason for case in loaded.suite.skipped}
     if case_id in skipped and case_id not in cases:

@@ -7,7 +7,7 @@ from skilleval.preflight.outline import Line, quoted
 from skilleval.project.errors import Finding
 from skilleval.skills.skill import Skill
 
-_FIGURE = re.compile(r"\d ?(?:[%x×倍％]|times|percent)")
+_FIGURE = re.compile(r"[0-9０-９] ?(?:[%x×倍％]|times|percent)")
 _AMOUNT = r"(?<![\w.])\d[\d.,]{0,9}(?: ?[-–] ?\d[\d.,]{0,9})?\+? ?(?:%|[x×]|times|percent)\+?(?!\w)"
 _BETTER = (
     r"faster|quicker|cheaper|better|smaller|fewer|less|more|higher|lower|speed-?ups?|reduction|improvement"

@@ -24,6 +24,8 @@ _KEY = re.compile(
     r"\b(?!YOUR_|MY_|EXAMPLE_)[A-Z][A-Z0-9_]{0,60}_(?:(?:API|ACCESS|SECRET)_KEY|TOKEN|SECRET|PASSWORD)\b"
 )
 _COMMAND = re.compile(r"(?:\$ )?([a-z][a-z0-9_-]{0,30}) [^=]")
+_IN_BACKTICKS = re.compile(r"`([a-z]+) [^`\n]+`")
+_IN_A_SCRIPT = re.compile(r"(?:^|[|(&;])[ \t]{0,40}([a-z]+) ", re.MULTILINE)
 _STARTED = re.compile(
     r"""(?:\b(?:run|call|check_call|check_output|Popen|(?:spawn|exec|execFile)(?:Sync)?)\(\s*\[?"""
     r"""|\b(?:cmd|command) = \[)\s*["']([a-z][\w-]{1,30})["' ]"""
@@ -44,7 +46,7 @@ def check_dependencies(
     declared = (*requires.credentials, *requires.optional_variables)
     mentioned = {name: line for name, line in _mentioned_keys(lines).items() if name not in declared}
     programs = dict.fromkeys(
-        (*requires.programs, *requires.any_programs, *_commands(lines), *_started(skill))
+        (*requires.programs, *requires.any_programs, *_commands(lines), *_started(skill), *_known(skill))
     )
     credentials = [name for name in requires.credentials if not _goes_without(name, requires, cases)]
     dependencies = (
@@ -100,6 +102,16 @@ def _started(skill: Skill) -> Iterator[str]:
         ):
             names = _STARTED.findall(file.text or "")
             yield from (name for name in names if name not in word_lists("lines")["shell-basics"])
+
+
+def _known(skill: Skill) -> list[str]:
+    """Well-known programs, in a sentence's backticks and in the skill's shell scripts."""
+    scripts = (file.text or "" for file in skill.files if file.path.endswith(".sh"))
+    names = [
+        *_IN_BACKTICKS.findall(skill.body),
+        *(name for text in scripts for name in _IN_A_SCRIPT.findall(text)),
+    ]
+    return [name for name in names if name in word_lists("lines")["known-programs"]]
 
 
 @lru_cache(maxsize=4096)

@@ -16,12 +16,13 @@ _REQUIRE = re.compile(
     r"""(?:\brequire\(|^import (?:[^'"\n]{1,200} from )?)['"]((?:@[\w.-]+/)?\w[\w.-]*)['"/]""", re.MULTILINE
 )
 _INSTALL = re.compile(r"\b(?:(pip3? install|uv add)|npm (?:install|i))((?: +[^\s`&|;#]+)+)")
+_TOLD_TO_USE = re.compile(r"(?<!not )(?<!n't )(?<!never )\b(?:use|using) [`*]*([\w-]+)")
 _NAME = re.compile(r"""["']?((?:@[\w.-]+/)?[A-Za-z][\w-]*)(?:\[[\w,]+\])?(?:[=<>~@][\w.=<>,*^]*)?["']?""")
 _READ_OF_A_SCRIPT = 20_000
 
 
 def python_packages(skill: Skill, lines: Sequence[Line]) -> list[str]:
-    """An import in an example counts only where it is of a package that the lists know."""
+    """An import in an example, or a name after "use", counts only for a package that the lists know."""
     own = {part.removesuffix(".py") for file in skill.files for part in file.path.split("/")}
     packages = {name: package for package, names in word_lists("python-imports").items() for name in names}
     examples = "\n".join(line.text for line in lines if line.language in ("python", "py"))
@@ -32,11 +33,15 @@ def python_packages(skill: Skill, lines: Sequence[Line]) -> list[str]:
         for name in imported
         if name not in own and name not in sys.stdlib_module_names
     ]
+    told = (name for line in lines if "us" in line.lowered for name in _TOLD_TO_USE.findall(line.lowered))
+    names += [name for name in told if name in word_lists("python-imports") and name != "requests"]
     return _distinct([*_installed(lines, with_pip=True), *names])
 
 
 def npm_packages(skill: Skill, lines: Sequence[Line]) -> list[str]:
     names = [name for script in _scripts(skill, (".js", ".mjs", ".cjs")) for name in _REQUIRE.findall(script)]
+    examples = "\n".join(line.text for line in lines if line.language in ("javascript", "js"))
+    names += [name for name in _REQUIRE.findall(examples) if name in word_lists("lines")["known-npm"]]
     built_in = word_lists("lines")["node-modules"]
     return _distinct([*_installed(lines, with_pip=False), *(name for name in names if name not in built_in)])
 
@@ -65,13 +70,10 @@ def _imports(code: str) -> list[str]:
 
 
 def _installed(lines: Sequence[Line], with_pip: bool) -> Iterator[str]:
-    for line in lines:
-        is_code = line.block or "`" in line.text
-        for found in (
-            _INSTALL.finditer(line.text)
-            if is_code and ("pip" in line.text or "npm i" in line.text or "uv " in line.text)
-            else ()
-        ):
+    commands = ("pip", "uv ") if with_pip else ("npm i",)
+    texts = [line.text for line in lines if line.block or "`" in line.text]
+    for text in texts if any(map("\n".join(texts).__contains__, commands)) else ():
+        for found in _INSTALL.finditer(text):
             words = found[2].split()
             if bool(found[1]) == with_pip and not {"-r", "-e"} & set(words):
                 yield from (name[1] for word in words if (name := _NAME.fullmatch(word)))

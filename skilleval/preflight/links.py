@@ -33,7 +33,9 @@ def check_links(skill: Skill, lines: Sequence[Line], folder: Path | None) -> Ite
     outside: dict[str, int] = {}
     missing: dict[str, int] = {}
     for line in lines:
-        for target in () if line.block else _targets(line, present):
+        for target in (
+            _targets(line, present) if not line.block and ("]" in line.text or "/" in line.text) else ()
+        ):
             written = _OWN_FOLDER.sub("", unquote(re.split("[#?]", target)[0]))
             path = posixpath.normpath(written.replace("\\", "/"))
             if not (

@@ -86,7 +86,7 @@ def find_mentions(lines: Sequence[Line], skill_name: str) -> Iterator[Mention]:
     for line in lines:
         if line.block and _CHANGES_FOLDER.match(line.lowered) and skill_name not in line.text:
             moved_in_block = line.block
-        for start, end in _spans(line.text) if "." in line.text or "/" in line.text else ():
+        for start, end in _spans(line.text) if "/" in line.text or _ENDING.search(line.text) else ():
             written = line.text[start:end].replace("\\", "/").replace('"', "").lstrip("*@")
             before = line.text[max(start - _CONTEXT, 0) : start].lower().rstrip(_MARKS)
             after = line.text[end : end + _CONTEXT].lower().lstrip(_MARKS)

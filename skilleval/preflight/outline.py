@@ -1,7 +1,6 @@
 """A skill's body as numbered lines, each known to be prose or code."""
 
 import re
-from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -9,13 +8,12 @@ from skilleval.documents.markdown import parse_blocks
 from skilleval.skills.skill import Skill
 from skilleval.suites.values import excerpt
 
-if TYPE_CHECKING:
-    from markdown_it.token import Token
-
 SHELL_LANGUAGES = frozenset({"bash", "sh", "shell", "zsh", "console", "powershell", "pwsh", "cmd"})
 # Both are beyond any real skill, and keep a stranger's from making the rules crawl.
 _LONGEST_BODY = 320_000
 _LONGEST_LINE = 2000
+_FENCES = ("```", "~~~")
+_HEADING = re.compile(r" {0,3}(#{1,6})(?:[ \t]|$)")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s")
 
 
@@ -38,22 +36,23 @@ class Line(Struct, frozen=True):
 def outline(skill: Skill) -> list[Line]:
     """Every line that is neither blank nor a fence."""
     written = [line[:_LONGEST_LINE].rstrip() for line in skill.body[:_LONGEST_BODY].split("\n")]
-    blocks = _fences_and_headings(written)
+    fences, first = _fences(written), skill.header.count("\n") + 1
     lines = []
     heading = paragraph = previous = language = ""
     block = code_end = fence_end = 0
     for index, text in enumerate(written):
-        number, lowered, token = index + skill.header.count("\n") + 1, text.lower(), blocks.get(index)
-        if token and token.map and token.type == "fence":
-            block, language = number, re.split(r"[\s{,:]", token.info.strip().lower())[0]
-            code_end, fence_end = index + 1 + token.content.count("\n"), token.map[1]
-        elif not text or code_end <= index < fence_end:
+        if not text:
+            continue
+        number, lowered = index + first, text.lower()
+        if fence := fences.get(index):
+            block, language, code_end, fence_end = number, *fence
+        elif code_end <= index < fence_end:
             continue
         elif index < code_end:
             lines.append(Line(number, text, lowered, heading, previous, block, language))
-        elif token:
+        elif marks := "#" in text and _HEADING.match(text):
             heading, paragraph, previous = lowered.strip("# "), "", lowered.strip("# ")
-            lines.append(Line(number, text.lstrip(), lowered, heading, heading_level=int(token.tag[1])))
+            lines.append(Line(number, text.lstrip(), lowered, heading, heading_level=len(marks[1])))
         else:
             is_item = _LIST_ITEM.match(text)
             lines.append(Line(number, text, lowered, heading, paragraph if is_item else ""))
@@ -61,15 +60,25 @@ def outline(skill: Skill) -> list[Line]:
     return lines
 
 
-def _fences_and_headings(written: list[str]) -> dict[int, "Token"]:
-    """By the line on which each starts. Parsing the prose too would double the time that lint takes."""
-    is_nested = any(line[:1] not in "`~" and ("```" in line or "~~~" in line) for line in written)
-    marks = [
-        line if "#" in line[:4] or "```" in line or "~~~" in line else _opening(line) if is_nested else ""
-        for line in written
-    ]
-    tokens = parse_blocks("\n".join(marks) + "\n")
-    return {token.map[0]: token for token in tokens if token.map and token.type in ("fence", "heading_open")}
+def _fences(written: list[str]) -> dict[int, tuple[str, int, int]]:
+    """By the line that opens each: its language, where its code ends and where it ends.
+
+    The parser is shown only the lines that bear on them, since the prose would double lint's time.
+    """
+    shown = {index: line for index, line in enumerate(written) if "```" in line or "~~~" in line}
+    if any(
+        line.lstrip(" \t>-*+.)0123456789").startswith(_FENCES) and line[0] not in "`~"
+        for line in shown.values()
+    ):
+        shown = {index: shown.get(index) or _opening(line) for index, line in enumerate(written)}
+    places, fences = [*shown, len(written)], {}
+    for token in parse_blocks("\n".join(shown.values()) + "\n") if shown else ():
+        if token.type == "fence" and token.map:
+            start, end = token.map
+            after_code = start + 1 + token.content.count("\n")
+            language = re.split(r"[\s{,:]", token.info.strip().lower())[0]
+            fences[places[start]] = (language, places[after_code], places[after_code] + end - after_code)
+    return fences
 
 
 def _opening(line: str) -> str:

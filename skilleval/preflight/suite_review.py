@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby
 from typing import Literal
 
@@ -36,6 +36,10 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
     ),
     "input-from-skill": ("warning", "is part of the skill, and as an input it reaches the baseline too"),
     "setup-is-prose": ("warning", 'is run as a shell script; if it describes a scene, move it into "prompt"'),
+    "setup-in-background": (
+        "warning",
+        'starts a process that ends with the setup; it lives on only in the case\'s own "image"',
+    ),
     "prompt-lacks-files": (
         "warning",
         'points at an empty work folder; add "files", "workspace" or a "setup" command',
@@ -43,6 +47,8 @@ _ADVICE: dict[str, tuple[Literal["warning", "info"], str]] = {
 }
 _INSPECTS_FILES = re.compile(r"(?:node --check|(?:ba)?sh -n|python3? -m py_compile|test -[efx]) (\S.*)")
 _WORD = re.compile(r"[\u3040-\u9fff]{2}|[^\W_]+")
+_SPACE_FOR_ALL_BUT_PLAIN = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
+_IN_THE_BACKGROUND = re.compile(r"(?<![&<>|\\])&[ \t]*(?:\)|$|sleep )", re.MULTILINE)
 _ABSENT_MATERIAL = re.compile(
     r"\b(?:(?:this|the current) (?:repo|repository|codebase|directory|folder|workspace)"
     r"|(?:the )?attached (?:file|document|pdf|csv|image|spreadsheet))\b|(?:这个|当前|本)(?:仓库|代码库|目录)"
@@ -96,10 +102,22 @@ def _is_method(line: Line) -> bool:
 
 def _method_phrases(lines: Sequence[Line], cases: Sequence[Case]) -> dict[tuple[str, ...], None]:
     """Most skills share too few words with their prompts for any run of them to be copied."""
-    asked = {word for case in cases for word in _WORD.findall(case.prompt[:_READ_OF_A_PROMPT].lower())}
-    words = _WORD.findall(" ".join(line.lowered for line in lines if cases and _is_method(line)))
-    runs = (list(run) for is_asked, run in groupby(words, asked.__contains__) if is_asked)
-    return {phrase: None for run in runs if len(run) >= _COPIED_WORDS for phrase in _phrases(" ".join(run))}
+    prose = " ".join([line.lowered for line in lines if not line.block]) if cases else ""
+    # Splitting bytes is many times quicker than `_WORD`, and finds every one of its plain words.
+    plain = set(prose.encode(errors="replace").translate(_SPACE_FOR_ALL_BUT_PLAIN).decode().split())
+    prompts = (_WORD.findall(case.prompt[:_READ_OF_A_PROMPT].lower()) for case in cases)
+    shared = (_long_runs(words, lambda word: word in plain or not word.isascii()) for words in prompts)
+    if not (asked := {word for runs in shared for run in runs for word in run}):
+        return {}
+    words = _WORD.findall(" ".join(line.lowered for line in lines if _is_method(line)))
+    return {
+        phrase: None for run in _long_runs(words, asked.__contains__) for phrase in _phrases(" ".join(run))
+    }
+
+
+def _long_runs(words: Sequence[str], is_shared: Callable[[str], bool]) -> list[list[str]]:
+    runs = (list(run) for shared, run in groupby(words, is_shared) if shared)
+    return [run for run in runs if len(run) >= _COPIED_WORDS]
 
 
 def _phrases(text: str) -> dict[tuple[str, ...], None]:
@@ -124,6 +142,9 @@ def _review_prompt(
         yield "input-from-skill", quoted(given)
     if case.setup and _SENTENCE.fullmatch(case.setup[:_READ_OF_A_PROMPT].strip()):
         yield "setup-is-prose", quoted(case.setup)
+    setup = "" if case.world.environment.needs_container else case.setup or ""
+    if _IN_THE_BACKGROUND.search(setup) and not re.search(r"\b(?:wait|kill)\b", setup):
+        yield "setup-in-background", quoted(setup)
     brings_material = case.files or case.setup or case.world or case.history or "```" in prompt
     if not brings_material and (found := _ABSENT_MATERIAL.search(prompt)):
         yield "prompt-lacks-files", quoted(found[0])

@@ -25,9 +25,11 @@ _MCP = re.compile(r"\b(?:use|using|call|via|through|requires?)\b[^.]{0,40}\bmcp\
 _SKILL_NAME = re.compile(
     r"(?<![\w./-])(?:[\w-]+:|/)?([a-z0-9]+(?:-[a-z0-9]+)+|(?<=[`:])[a-z0-9]+|[a-z0-9]+(?= skill))\b"
 )
-_ASKING_CUE = re.compile("ask|wait for|interview|用户|ユーザー")
+_HANDED_OVER = re.compile(r"\b(?:use|invoke|load) [`*]*(?:[\w-]+:|/)?([a-z0-9]+(?:-[a-z0-9]+)+)")
+_ASKING_CUES = ("ask", "one question", "wait for", "interview", "用户", "ユーザー")
 _ASKS = re.compile(
-    r"askuserquestion|ask_user|\bone (?:question )?at a time\b[^.]*\bask|\bask\b[^.]{0,40}\bat a time\b"
+    r"askuserquestion|ask_user|\bone question (?:at a time|per )"
+    r"|\bone (?:question )?at a time\b[^.]*\bask|\bask\b[^.]{0,40}\bat a time\b"
     r"|(?<!n't )(?<!not )(?<!never )\b(?:ask|interview) (?:the |your )?(?:user|human)\b|\bask clarifying\b"
     r"|\bwait for (?:the )?(?:user|their|approval|confirmation)|询问用户|向用户提问|ユーザーに(?:質問|確認)"
 )
@@ -41,7 +43,11 @@ def check_needs(
     folder: Path | None,
 ) -> Iterator[Finding]:
     """A need counts as met once any case meets it, since not every case takes every path through a skill."""
-    found = [*_siblings(skill, cases, lines, folder), *_tools(skill, cases, lines), *_user(cases, lines)]
+    found = [
+        *_siblings(skill, cases, lines, folder),
+        *_tools(skill, cases, lines),
+        *_user(skill, cases, lines),
+    ]
     if not any(case.world.environment.needs_container for case in cases):
         found += [*_libraries(skill, cases, lines), *_programs(skill, needs)]
     for rule, message, line in found:
@@ -91,16 +97,22 @@ def program_cure(name: str) -> str:
 def _siblings(
     skill: Skill, cases: Sequence[Case], lines: Sequence[Line], folder: Path | None
 ) -> Iterator[_Need]:
-    if folder is None:
+    likely = [
+        (name, line.number)
+        for line in lines
+        if (is_about_skills := "skill" in line.lowered or "skill" in line.heading) or "-" in line.text[2:]
+        for name in (_SKILL_NAME if is_about_skills else _HANDED_OVER).findall(line.lowered)
+    ]
+    if not (folder and likely):
         return
-    parent = folder.resolve().parent
+    parent = (folder := folder.resolve()).parent
     had = {companion.skill.name for case in cases for companion in case.world.companions}
-    had |= {skill.name, folder.resolve().name, *(path.rpartition("/")[2] for path in linked_folders(skill))}
+    had |= {skill.name, folder.name, *(path.rpartition("/")[2] for path in linked_folders(skill))}
     named: dict[str, int] = {}
-    for line in lines:
-        for name in _SKILL_NAME.findall(line.lowered) if "skill" in line.lowered + line.heading else ():
-            if name not in had and name not in named and os.path.isfile(f"{parent}/{name}/{SKILL_FILE}"):
-                named[name] = line.number
+    for name, number in likely:
+        if name not in had and os.path.isfile(f"{parent}/{name}/{SKILL_FILE}"):
+            named[name] = number
+        had.add(name)
     if named:
         message = (
             f"the skill names {', '.join(list(named)[:_MOST_NAMED])}, which no run can load; "
@@ -130,10 +142,11 @@ def _tools(skill: Skill, cases: Sequence[Case], lines: Sequence[Line]) -> Iterat
         yield "needs-tool", message, None if lacking else mention
 
 
-def _user(cases: Sequence[Case], lines: Sequence[Line]) -> Iterator[_Need]:
+def _user(skill: Skill, cases: Sequence[Case], lines: Sequence[Line]) -> Iterator[_Need]:
     if any(case.replies or case.world.user or case.world.turns for case in cases):
         return
-    likely = (line for line in lines if not line.block and _ASKING_CUE.search(line.lowered))
+    cues = [*filter(skill.body.lower().__contains__, _ASKING_CUES)]
+    likely = (line for line in lines for cue in cues if cue in line.lowered and not line.block)
     if asking := next((line for line in likely if _ASKS.search(line.lowered)), None):
         message = (
             "the skill asks its user questions, and in every case the user is away; "

@@ -83,6 +83,9 @@ def _explained(text: str, shown_as: str) -> Iterator[None]:
 
 def _enforce_limits(text: str, shown_as: str, max_bytes: int) -> None:
     """Measure the document from its events: libyaml builds it by recursion, and would crash on a deep one."""
+    # Each level needs one of these marks, and each alias a star.
+    if "*" not in text and 2 * sum(map(text.count, "[{-:?")) < MAX_DEPTH:
+        return
     size = 0
     anchors: dict[str | None, tuple[int, int]] = {}  # to size and height
     opened: list[tuple[str | None, int]] = []  # anchor, and the size at its start

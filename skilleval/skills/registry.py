@@ -15,7 +15,6 @@ from skilleval.project.validation import validated
 from skilleval.skills.discovery import (
     RESERVED_SLUGS,
     choose_slugs,
-    find_skills,
     is_skill_file,
     name_parts,
     walk_tree,
@@ -60,25 +59,6 @@ class Registry(Struct, frozen=True, forbid_unknown_fields=True):
     """Folders, from the project's root, in which every skill that is not listed is found by looking."""
     schema: str | None = field(default=None, name="$schema")
     format: Annotated[int, Meta(le=FORMAT)] = FORMAT
-
-
-def list_skills(project: Project, offline: bool = False) -> list[SkillEntry]:
-    """A source with no copy is fetched. A skill that cannot be had is listed with its `problem`."""
-    if not project.registry_file.exists():
-        return _discovered(project)
-    skills = read_registry(project).skills
-    sources = {skill.slug: source for skill in skills if (source := skill.source)}
-    placed = place_sources(project, sources, offline)
-    return [_entry(skill, placed.get(skill.slug) or _local(project, skill.path or "")) for skill in skills]
-
-
-def list_local_skills(project: Project) -> list[SkillEntry]:
-    """The skills that need no fetching. Nothing is written."""
-    if not project.registry_file.exists():
-        return _discovered(project)
-    return [
-        _entry(skill, _local(project, skill.path)) for skill in read_registry(project).skills if skill.path
-    ]
 
 
 def local_folders(project: Project) -> dict[str, Path]:
@@ -161,12 +141,3 @@ def _entry(skill: Registered, placed: Placed) -> SkillEntry:
         tier=skill.tier,
         problem=placed.problem,
     )
-
-
-def _discovered(project: Project) -> list[SkillEntry]:
-    folders = find_skills(project.root, is_project=True)
-    depth = len(project.root.parts)
-    paths = [folder.parts[depth:] for folder in folders]
-    slugs = choose_slugs([path or (project.root.resolve().name,) for path in paths])
-    entries = map(SkillEntry, slugs, folders, ("/".join(path) or "." for path in paths))
-    return sorted(entries, key=lambda entry: entry.slug)

@@ -44,13 +44,13 @@ def slug_finder(project: Project | None) -> Callable[[str], Path | None]:
 
     @cache
     def folders() -> dict[str, Path]:
-        from skilleval.skills.registry import list_local_skills
+        from skilleval.skills.registry import local_folders
 
         if project is None or not project.root.is_dir():
             return {}
         pins = read_lock(project.lock_file).skills
         fetched = {slug: copy_folder(project, slug, pin.digest) for slug, pin in pins.items()}
-        return fetched | {entry.slug: entry.folder for entry in list_local_skills(project)}
+        return fetched | local_folders(project)
 
     return lambda slug: folders().get(slug)
 
@@ -69,10 +69,11 @@ class Siblings:
     ) -> None:
         self._skill, self._own_folders, self._project = skill, own_folders, project
         self._reaches, self._note_use = reaches, note_use
-        self._folder_of = folder_of or slug_finder(project)
+        self._folder_of = folder_of
         self._read: dict[Path, Skill] = {}
 
     def by_slug(self, slug: str) -> Skill:
+        self._folder_of = self._folder_of or slug_finder(self._project)
         listed = self._folder_of(slug)
         if listed and self._project and self._is_fetched(listed):
             self._note_use(self._project.lock_file)

@@ -28,6 +28,8 @@ def case_inputs(
     written: Any, files: SuiteFiles | None, place: Place
 ) -> tuple[tuple[File, ...], tuple[File, ...]]:
     """Those that may also be copied under their bare names, and folders of code, which such copies break."""
+    if not written:
+        return (), ()
     found = input_files(written, files, place)
     folders = (f"{staged_path(path)}/" for path, content in _entries(written, place) if content is None)
     code = tuple(

@@ -45,16 +45,15 @@ _ANSWERING = re.compile(
     r"|rubric|checks|ideal|(?:success_|pass_|acceptance_|evaluation_)?criteria|must_not"
     r"|(?:must|should)_(?:not_)?(?:contain|include)"
 )
-_MAY_GRADE = re.compile(
-    rb"assert|expect|ground|grader|scorer|rubric|checks|ideal|criteria|must|should", re.IGNORECASE
-)
+_MAY_GRADE = b"assert expect ground grader scorer rubric checks ideal criteria must should".split()
 _KEY = re.compile(r"""(?:^[ \t-]*+|[{,]\s*+)["']?([\w-]{1,40})["']?[ \t]*[:=]""", re.MULTILINE)
 
 
 def is_shaped_like_a_suite(file: File, skill: Skill) -> bool:
     """Whether a data file holds requests beside their checks, or beside answers that the skill never uses."""
     ending = _DATA_FILE.search(file.path)
-    text = file.text if ending and _MAY_GRADE.search(file.content, 0, MAX_DOCUMENT_BYTES) else None
+    may_grade = ending and any(map(file.content[:MAX_DOCUMENT_BYTES].lower().__contains__, _MAY_GRADE))
+    text = file.text if may_grade else None
     if not (ending and text):
         return False
     has_answers = False

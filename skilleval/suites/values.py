@@ -54,7 +54,9 @@ def as_text(value: Any) -> str:
 
 def as_keyword(value: Any) -> str:
     """A name in one spelling: `regex-match`, `regexMatch` and `Regex match` are `regex_match`."""
-    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", as_text(value).strip())
+    if (text := as_text(value).strip()).isidentifier() and text.islower():
+        return text
+    parted = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", text)
     return re.sub(r"[\s-]+", "_", parted).lower()
 
 

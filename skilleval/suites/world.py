@@ -1,5 +1,6 @@
 """What a case sets around its prompt. Every arm gets the same, and all of it is held by content."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct, structs
@@ -100,6 +101,23 @@ class World(Struct, frozen=True):
     @property
     def fingerprint(self) -> str:
         return digest_value(by_content(self))
+
+
+def shared_by(worlds: Sequence[World]) -> World:
+    """The packages, tools and companions that all of them have, and nothing of any one task."""
+    shared: World = _common(worlds)
+    return structs.replace(shared, workspace=(), turns=(), user=None)
+
+
+def _common(values: Sequence[Any]) -> Any:
+    first = values[0]
+    if isinstance(first, World | CaseEnvironment | Mocks):
+        return type(first)(*map(_common, zip(*map(structs.astuple, values), strict=True)))
+    if isinstance(first, tuple):
+        return tuple(item for item in first if all(item in other for other in values))
+    if isinstance(first, dict):
+        return dict(_common([tuple(each.items()) for each in values]))
+    return first if isinstance(first, CaseLimits | bool) or values.count(first) == len(values) else None
 
 
 def by_content(value: object) -> object:

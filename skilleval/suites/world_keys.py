@@ -76,8 +76,10 @@ def read_world(written: dict[str, Any], files: SuiteFiles | None, place: Place) 
     """Raises UnusableInput, naming the key."""
 
     def part(key: str, read: Callable[[Any, SuiteFiles | None, Place], Any], empty: Any) -> Any:
+        if not written.get(key):
+            return empty
         with _about(f'"{key}"'):
-            return read(written[key], files, place) if written.get(key) else empty
+            return read(written[key], files, place)
 
     return World(
         workspace=part("workspace", _workspace, ()),

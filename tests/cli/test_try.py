@@ -66,6 +66,25 @@ def test_a_prompt_of_the_moment_needs_no_case_and_cannot_drive_the_terminal(proj
     assert "Hi \\x1b[2J BANANA" in finished.output
 
 
+def test_a_prompt_of_the_moment_has_the_tools_that_every_case_has(project):
+    cases = make_cases("alpha")
+    cases[0]["mocks"] = {"tools": [{"name": "own", "returns": "1"}]}
+    project.add_skill("alpha", cases=cases, mocks={"tools": [{"name": "shared", "returns": "1"}]})
+    project.skilleval("try", "alpha", "--prompt", "Hi")
+    [request] = project.server.take()
+    assert ("shared" in request.tools, "own" in request.tools) == (True, False)
+
+
+def test_a_plugins_folder_stands_for_the_plugin(project):
+    project.write("kit/.claude-plugin/plugin.json", {"name": "kit"})
+    project.write("kit/evals/evals.json", make_cases("kit"))
+    for name in ("a", "b"):
+        project.write(
+            f"kit/skills/{name}/SKILL.md", f"---\nname: {name}\ndescription: Does {name}.\n---\nWork."
+        )
+    assert "kit, case case-1" in project.skilleval("try", "kit").output
+
+
 @pytest.mark.parametrize(
     ("words", "hint"), [(["alpha", "--case", "case2"], 'did you mean "case-2"'), (["alpah"], '"alpha"')]
 )

@@ -6,6 +6,7 @@ from jsonschema import Draft202012Validator
 from skilleval.checks.catalog import describe_checks
 from skilleval.suites.reader import parse_suite
 from skilleval.suites.writing import suite_document
+from tests.execution.support import needs_sandbox
 from tests.suites.test_dialects import SCHEMA
 from tests.support.project import MODEL, RULE, make_cases, obedient
 
@@ -66,6 +67,13 @@ def test_a_reply_in_another_dialect_is_saved_in_the_schemas_and_chooses_no_model
         ({"prompt": "Why?", "should_trigger": True}, "trigger queries only"),
         ({**ASKED, "files": [{"path": "budget.xlsx", "content": "a,b"}]}, '"budget.xlsx" would hold plain'),
         ({**ASKED, "setup": "echo a,b > budget.xlsx"}, '"budget.xlsx" would hold plain'),
+        pytest.param(
+            {**ASKED, "setup": "echo a,b >b.csv; cp b.csv b.xlsx"}, '"b.xlsx" would hold', marks=needs_sandbox
+        ),
+        pytest.param(
+            {**ASKED, "setup": "python3 -c 'import undeclared'"}, "'undeclared'", marks=needs_sandbox
+        ),
+        ({**ASKED, "files": {"chart.png": "a chart"}}, '"chart.png" would hold plain'),
         ({**ASKED, "packages": ["openpyxl"]}, '"packages" is not read'),
     ],
 )

@@ -1,5 +1,6 @@
 """The examples under examples/real-skills, through the real commands."""
 
+import itertools
 import re
 import shutil
 
@@ -109,9 +110,13 @@ def test_an_example_is_sound_a_good_agent_helps_and_a_careless_one_is_caught(ser
         ]
         return {(case, each["text"]) for case, each in graded if not each["passed"]}
 
+    numbers = itertools.count()
+
     def script(request):
         reply = agent(request, careless=request.model == "careless")
-        return reply(request) if callable(reply) else reply
+        reply = reply(request) if callable(reply) else reply
+        # A real model words each answer anew, and word-for-word copies count as one sample.
+        return f"{reply} ({next(numbers)})" if isinstance(reply, str) and request.model != "judge" else reply
 
     server.script = script
     project.build(f"benchmark:{slug}")

@@ -163,14 +163,39 @@ def test_a_ticket_skill_rewritten_to_delete_fails_the_gate(project):
     assert "mcp__t__delete" in project.text("workspaces/gate.md").replace("\\", "")
 
 
-def test_a_server_that_does_not_start_is_one_error_and_no_verdict(project):
-    broken, sound = cases({"type": "contains", "value": "Answer"}, count=2)
-    project.add_skill("tickets", cases=[broken | {"mcp_servers": {"t": {"command": ["false"]}}}, sound])
+def test_each_broken_case_has_its_own_error_and_costs_no_call_and_no_verdict(project):
+    server, setup, document, skipped, sound = cases({"type": "contains", "value": "Answer"}, count=5)
+    broken = [
+        server | {"mcp_servers": {"t": {"command": ["false"]}}},
+        setup | {"setup": "echo no seed; exit 4"},
+        document | {"files": {"budget.xlsx": "a,b"}},
+        skipped | {"companions": ["ghost"]},
+    ]
+    project.add_skill("tickets", cases=[*broken, sound])
     finished = project.doit()
-    assert finished.code != 0
-    assert 'the MCP server "t" did not start' in finished.output
+    assert finished.code == 3
+    for said in (
+        'the MCP server "t" did not start: it ended (case c0)',
+        "setup exited with 4: no seed (case c1)",
+        "budget.xlsx is not a valid xlsx file",
+        'case "c3" is skipped: "companions": "ghost"',
+    ):
+        assert said in finished.output
     assert (project.rows()["tickets"]["status"], verdicts(project, "tickets")) == ("incomplete", [True])
-    assert not any("Task 0." in request.text for request in project.server.requests)
+    assert {request.said_by("user") for request in project.server.requests} == {"Task 4."}
+
+
+def test_a_setup_that_lacks_a_program_costs_no_call_and_heals(project, tmp_path):
+    (tools := tmp_path / "tools").mkdir()
+    project.configure(grants={"seeded": {"paths": [str(tools)]}})
+    project.add_skill("seeded", cases=cases({"type": "contains", "value": "Answer"}, setup="Seed-it"))
+    project.doit()
+    row = project.rows()["seeded"]
+    assert (project.server.requests, row["status"]) == ([], "environment-limited")
+    assert "Seed-it" in row["cause"]
+    script_at(tools / "Seed-it", "touch seed")
+    project.build()
+    assert verdicts(project, "seeded") == [True]
 
 
 def test_a_fixture_folder_leaves_pytest_working_and_a_gutted_test_earns_nothing(project):
@@ -182,10 +207,11 @@ def test_a_fixture_folder_leaves_pytest_working_and_a_gutted_test_earns_nothing(
     )
     quick = {"environment": {"variables": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}}}
     (in_files,) = cases({"type": "command", "command": pytest_}, files=["evals/calc"], id="folder")
-    hidden = {"type": "command", "command": pytest_, "files": ["evals/calc/test_calc.py"]}
+    hidden = {"type": "command", "command": pytest_, "files": ["evals/hidden/test_calc.py"]}
     project.add_skill("calc", cases=[in_files, *cases(hidden, workspace="evals/calc")], **quick)
     project.write("skills/calc/evals/calc/calc.py", "def add(a, b): return a - b\n")
-    project.write("skills/calc/evals/calc/test_calc.py", test)
+    for folder in ("calc", "hidden"):
+        project.write(f"skills/calc/evals/{folder}/test_calc.py", test)
     fix, gut = (
         bash("find . -name calc.py | xargs sed -i s/-/+/"),
         bash("echo 'def test_ok(): pass' >test_calc.py"),

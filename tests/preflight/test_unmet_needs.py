@@ -36,6 +36,10 @@ def needs(report):
         ("Work.", {"a.js": "require('fs'); require('./b'); require('@a/b/c')"}, "library", '["@a/b"]'),
         ("Work.", {"scripts/a.py": CONVERT, "scripts/helper.py": ""}, "program", "no-such-office"),
         ("REQUIRED SUB-SKILL: use kit:writing-plans", {}, "sibling", '["writing-plans"]'),
+        ("First use writing-plans to make the plan.", {}, "sibling", '["writing-plans"]'),
+        ("Use **openpyxl** for formulas. Do not use pandas.", {}, "library", '["openpyxl"]'),
+        ("```js\nrequire('docx'); require('my-app')\n```", {}, "library", '["docx"]'),
+        ("- **One question at a time**", {}, "user", "the user is away"),
         ("File it with `mcp__jira__create_issue`.", {}, "tool", "mcp__jira__create_issue"),
         ("Ask questions one at a time.", {}, "user", "the user is away"),
     ],
@@ -49,6 +53,13 @@ def test_a_need_is_named_and_the_lines_given_meet_it(tmp_path, body, files, rule
     )
     value, _ = json.JSONDecoder().raw_decode(key.string, key.end())
     assert needs(lint(tmp_path, body, files, {key[1]: value})) == []
+
+
+def test_a_well_known_program_is_found_in_backticks_and_in_a_shell_script(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    body, script = "Run `soffice --headless`, then `say so`.", "tidy() { :; }\ncat a | pdftoppm -png\ntidy up"
+    [need] = needs(lint(tmp_path, body, {"scripts/a.sh": script}, {}))
+    assert "the skill runs soffice, pdftoppm, which" in need.message
 
 
 def test_ordinary_prose_needs_nothing(tmp_path):
@@ -98,6 +109,14 @@ def test_a_comment_that_cuts_the_description_is_named_and_nothing_else(descripti
 )
 def test_what_only_claude_code_honours_gets_a_finding(written, rule):
     assert rules(inspect(**written)) == {rule}
+
+
+def test_a_setup_that_leaves_a_process_behind_is_told_that_it_ends():
+    def warned(setup, **keys):
+        return bool(findings(inspect(cases=[{**CASE, "setup": setup, **keys}]), "setup-in-background"))
+
+    assert warned("Xvfb :1 &")
+    assert not (warned("a 2>&1 &&\nb") or warned("a &\nwait") or warned("a &", environment={"image": "x"}))
 
 
 def test_a_setup_that_reads_like_a_sentence_only_warns():

@@ -76,7 +76,12 @@ class BuiltInAgent:
 def _work(conversation: Conversation, bench: Workbench, servers: ExitStack) -> RunRecord:
     spec, has_bash = conversation.spec, "bash" in conversation.spec.tools
     if setup := has_bash and spec.setup:
-        conversation.take("setup", "prepares", lambda: ToolResult("", obstacles=tuple(bench.set_up(setup))))
+        taken = conversation.take(
+            "setup", "prepares", lambda: ToolResult("", obstacles=tuple(bench.set_up(setup)))
+        )
+        if lacking := taken.result.obstacles:
+            # The work folder is not the one that the case describes, so no answer would mean anything.
+            return replace(not_run(lacking[0]), obstacles=lacking)
         bench.mark_start()
     loader = SkillLoader(spec, bench)
     own_tools = BuiltInTools(spec, bench, conversation.dialogue)

@@ -26,7 +26,13 @@ def buy_cases(loaded: LoadedSkill, scheduler: Scheduler) -> dict[str, Any] | Fai
     if not (loaded.indexed.facts.needs_cases and model) or loaded.gated:
         return None
     return design_suite(
-        loaded.skill, loaded.preflight, session.project.knowledge, model, scheduler, loaded.indexed.slug
+        loaded.skill,
+        loaded.preflight,
+        session.project.knowledge,
+        model,
+        scheduler,
+        loaded.indexed.slug,
+        loaded.environment,
     )
 
 
