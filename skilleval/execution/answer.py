@@ -28,18 +28,30 @@ def answer_parts(timeline: Sequence[Step | Message]) -> list[str]:
 
     It is taken for the answer when it outweighs both the sign-off and what the calls between them returned.
     """
+    beside, learned, closing = _ending(timeline)
+    if closing is None:
+        return []
+    outweighs = len(beside) > max(learned, min(len(closing), _LONGEST_ASIDE))
+    return [beside, closing] if outweighs else [closing]
+
+
+def said_beside(timeline: Sequence[Step | Message]) -> str:
+    """What may be the answer however short it is: the text beside the last calls, which it did not await."""
+    return _ending(timeline)[0]
+
+
+def _ending(timeline: Sequence[Step | Message]) -> tuple[str, int, str | None]:
+    """The text before the last, the length of what the calls between them returned, and the last text."""
     said = [(index, event) for index, event in enumerate(timeline) if isinstance(event, Message)]
     while said and said[-1][1].role != "assistant":
         said.pop()
     if len(said) < 2 or said[-2][1].role != "assistant":
-        return [message.text for _, message in said[-1:]]
+        return "", 0, said[-1][1].text if said else None
     (start, beside), (end, closing) = said[-2:]
     calls = [event for event in timeline[start:end] if isinstance(event, Step)]
     learned = sum(len(call.result) for call in calls if call.tool != "write_file")
-    outweighs = len(beside.text) > max(learned, min(len(closing.text), _LONGEST_ASIDE))
-    if outweighs and not any(call.tool in _ASKING_TOOLS or call.failed for call in calls):
-        return [beside.text, closing.text]
-    return [closing.text]
+    is_awaited = any(call.tool in _ASKING_TOOLS or call.failed for call in calls)
+    return "" if is_awaited else beside.text, learned, closing.text
 
 
 def ends_on_a_question(text: str) -> bool:

@@ -10,7 +10,7 @@ from skilleval.checks.catalog import check_of
 from skilleval.checks.finished_run import FinishedRun, Lacking, Program, ProgramResult
 from skilleval.checks.tool_names import canonical
 from skilleval.checks.verdict import Decided, Verdict
-from skilleval.execution.answer import answer_parts
+from skilleval.execution.answer import answer_parts, said_beside
 from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, NO_TRACE, Blocked, missing_tool
 from skilleval.execution.records import UNTRACED_TOOLS, Obstacle, RunRecord
 from skilleval.grading.check_programs import run_program
@@ -28,7 +28,7 @@ def grade_typed(assertion: Assertion, attempt: Attempt) -> Verdict:
     params = dict(assertion.params)
     is_negated = params.pop("negate", False)
     try:
-        verdict = _graded(check(**params), _as_checks_see_it(attempt, assertion), attempt.record)
+        verdict = _graded(check(**params), _as_checks_see_it(attempt, assertion), attempt.record, is_negated)
         return verdict.negated() if is_negated else verdict
     except Decided as decided:
         return decided.verdict
@@ -41,13 +41,17 @@ def grade_typed(assertion: Assertion, attempt: Attempt) -> Verdict:
         return Verdict(None, f'The check "{assertion.kind}" broke: {type(error).__name__}: {error}', "error")
 
 
-def _graded(check: Check, run: FinishedRun, record: RunRecord) -> Verdict:
+def _graded(check: Check, run: FinishedRun, record: RunRecord, is_negated: bool) -> Verdict:
     """An answer given beside the last tool call keeps its form, whatever sign-off follows it."""
     verdict = check.grade(run)
-    parts = answer_parts(record.timeline) if verdict.passed is False and check.is_about_form() else []
-    verdicts = (
-        check.grade(replace(run, answer=part)) for part in parts if len(parts) > 1 and part in run.answer
-    )
+    if verdict.passed is not False:
+        return verdict
+    parts = answer_parts(record.timeline) if check.is_about_form() else []
+    readings = [part for part in parts if len(parts) > 1 and part in run.answer]
+    # One that is too short to be told from an aside can still hold what a check looks for.
+    if not is_negated and check.demands() and (beside := said_beside(record.timeline)) not in run.answer:
+        readings.append(f"{beside}\n\n{run.answer}")
+    verdicts = (check.grade(replace(run, answer=reading)) for reading in readings)
     return next((each for each in verdicts if each.passed), verdict)
 
 

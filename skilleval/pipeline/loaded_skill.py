@@ -106,7 +106,9 @@ class LoadedSkill:
         skipped = [f'case "{case.id}" is skipped: {case.reason}' for case in self.suite.skipped]
         if len(skipped) > _MOST_SKIPPED_NAMED:
             skipped[1:] = [f"{len(skipped) - 1} more cases are skipped; `skilleval lint` lists them"]
-        return [*([designing] if unread else []), *skipped, *self.preflight.unmet_needs]
+        # The designer is told the needs itself.
+        needs = () if self.indexed.facts.needs_cases else self.preflight.unmet_needs
+        return [*([designing] if unread else []), *skipped, *needs]
 
     def harness(self, scheduler: Scheduler) -> Harness:
         """A gated skill gets stored results only."""

@@ -18,7 +18,7 @@ from skilleval.skills.skill import Skill
 from skilleval.suites.values import as_keyword
 
 _DATA_FILE = re.compile(
-    r"\.(jsonl|ndjson|json|ya?ml|toml|csv|tsv)(?:\.(?:bak|orig|old|example)|~)?$", re.IGNORECASE
+    r"\.(json[lc5]?|ndjson|ya?ml|toml|csv|tsv)(?:\.(?:bak|orig|old|example)|~)?$", re.IGNORECASE
 )
 _ASKING = frozenset(
     {
@@ -45,25 +45,24 @@ _ANSWERING = re.compile(
     r"|rubric|checks|ideal|(?:success_|pass_|acceptance_|evaluation_)?criteria|must_not"
     r"|(?:must|should)_(?:not_)?(?:contain|include)"
 )
-_MAY_GRADE = b"assert expect ground grader scorer rubric checks ideal criteria must should".split()
+_MAY_GRADE = b"assert expect evidence ground grader scorer rubric checks ideal criteria must should".split()
+# Cases in prose, and one tool's hidden test, have no shape but their name.
+_NAMED_AS_A_SUITE = re.compile(r"(?:^|/)(?:(?i:(?:evals?|eval[_-]cases)\.(?:md|txt))|EVAL\.tsx?)$")
+_GRADING_ALONE = ({"assertions"}, {"graders"}, {"passed", "evidence"})
 _KEY = re.compile(r"""(?:^[ \t-]*+|[{,]\s*+)["']?([\w-]{1,40})["']?[ \t]*[:=]""", re.MULTILINE)
 
 
 def is_shaped_like_a_suite(file: File, skill: Skill) -> bool:
-    """Whether a data file holds requests beside their checks, or beside answers that the skill never uses."""
-    ending = _DATA_FILE.search(file.path)
-    may_grade = ending and any(map(file.content[:MAX_DOCUMENT_BYTES].lower().__contains__, _MAY_GRADE))
-    text = file.text if may_grade else None
-    if not (ending and text):
-        return False
-    has_answers = False
-    for keys in _key_sets(text[:MAX_DOCUMENT_BYTES], ending[1].lower()):
+    """Whether a file holds requests beside their checks, or checks or answers that the skill never uses."""
+    is_suspect = bool(_NAMED_AS_A_SUITE.search(file.path))
+    for keys in _key_sets(file):
         names = {_spelled(key) for key in keys}
         if names & _ASKING or any(name.startswith("should_not_trigger") for name in names):
             if any(map(_GRADING.fullmatch, names)):
                 return True
-            has_answers = has_answers or any(map(_ANSWERING.fullmatch, names))
-    return has_answers and not any(posixpath.basename(file.path) in each.body for each in skill.skills)
+            is_suspect = is_suspect or any(map(_ANSWERING.fullmatch, names))
+        is_suspect = is_suspect or any(map(names.issuperset, _GRADING_ALONE))
+    return is_suspect and not any(posixpath.basename(file.path) in each.body for each in skill.skills)
 
 
 def without_suite_shapes(skill: Skill) -> Skill:
@@ -74,11 +73,18 @@ def without_suite_shapes(skill: Skill) -> Skill:
 
 @lru_cache(maxsize=1024)
 def _spelled(key: str) -> str:
-    return as_keyword(key[:100].strip('" '))
+    return as_keyword(key[:100].strip('" _\r'))
 
 
-def _key_sets(text: str, ending: str) -> Iterator[list[str]]:
-    """The keys of each record in the file."""
+def _key_sets(file: File) -> Iterator[list[str]]:
+    """The keys of each record in a data file."""
+    if not (found := _DATA_FILE.search(file.path)):
+        return
+    # Keys are ASCII, so they can be told in any encoding.
+    content, ending = file.content[:MAX_DOCUMENT_BYTES].replace(b"\0", b""), found[1].lower()
+    if not any(map(content.lower().__contains__, _MAY_GRADE)):
+        return
+    text = content.decode("ascii", errors="ignore")
     if ending in ("csv", "tsv"):
         yield re.split(r"[,;\t]", text.partition("\n")[0])
         return

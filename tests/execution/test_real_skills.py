@@ -10,7 +10,7 @@ from tests.documents.made import image, workbook
 from tests.execution.support import EXAMPLES, bash, in_sequence, needs_sandbox, script_at
 from tests.support.git import commit_all
 from tests.support.project import obedient
-from tests.support.server import call
+from tests.support.server import call, completion
 
 pytestmark = needs_sandbox
 
@@ -121,6 +121,18 @@ def test_a_skill_that_asks_one_question_at_a_time_gets_the_answers_that_fit(proj
     assert (verdicts(project, "design"), verdicts(project, "design", "without_skill")) == (
         [True] * 2,
         [False] * 2,
+    )
+
+
+def test_a_short_answer_beside_the_last_call_is_found_and_an_aside_breaks_no_ban(project):
+    checks = [{"type": "contains", "value": "42"}, {"type": "not_contains", "value": "Now"}]
+    project.add_skill("sums", cases=cases(*checks))
+    log, sign_off = [("write_file", {"path": "log", "content": "noted"})], "I have written that in the log."
+    with_the_skill(project, completion("42", log), sign_off, otherwise=[completion("Now", log), sign_off])
+    project.build()
+    assert (verdicts(project, "sums"), verdicts(project, "sums", "without_skill")) == (
+        [True] * 2,
+        [False, True],
     )
 
 

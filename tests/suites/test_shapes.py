@@ -20,6 +20,13 @@ from tests.support.folders import write_skill, write_tree
         ("data/golden.toml", '[[case]]\nprompt = "Why?"\nrubric = "So"'),
         ("assets/cases.csv", '\ufeff"Prompt";"Expected output"\r\nWhy?;So'),
         ("assets/eval.yaml", "tasks:\n  - {name: a, instruction: Write, graders: [{type: llm_rubric}]}"),
+        ("evals.json5", "{evals: [{prompt: 'Why?', assertions: ['Says why']}]}"),
+        ("cases.csv", "q,__expected\nWhy?,contains:So"),
+        ("cases.yaml", "- message: Do it\n  assertions: [Is done]"),
+        ("wide.yaml", "- prompt: Do it\n  assert: [Is done]".encode("utf-16")),
+        ("runs/1/grading.json", {"expectations": [{"text": "Is done", "passed": True, "evidence": "Yes"}]}),
+        ("EVALS.md", "Ask why. It must say so."),
+        ("tests/why/EVAL.ts", "expect(answer).toContain('So')"),
         ("a/triggers.json", {"should_trigger": ["Do it"], "should_not_trigger": ["Do not"]}),
     ],
 )
