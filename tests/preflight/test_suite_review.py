@@ -36,7 +36,7 @@ def contains(value):
         ([{"passes_when": "word_count < 50"}, {"type": "not_contains", "value": "um"}], {"upper-bound-only"}),
         (["The response is under 50 words", "Does not apologise"], {"upper-bound-only"}),
         ([{"passes_when": "word_count < 50"}, contains("milk")], set()),
-        (["Uses the tidy-notes skill"], {"names-the-skill"}),
+        ([{"type": "tool_called", "tool": "load_skill"}], {"names-the-skill"}),
     ],
 )
 def test_assertions(assertions, expected):

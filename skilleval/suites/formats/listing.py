@@ -62,7 +62,7 @@ def _with_warnings(listing: Listing, root: Path) -> list[SkillEntry]:
 def listing_under(path: Path) -> Listing:
     top = path.resolve()
     found = survey(repository_around(top), also=top)
-    owners = [owner for owner in found.owners if (owner.task or owner.folder).is_relative_to(top)]
+    owners = [owner for owner in found.owners if _place(owner, found).is_relative_to(top)]
     # The folder of one suite, or of one of a task's skills, stands for whoever that is measured as.
     owners = owners or [
         owner
@@ -103,11 +103,16 @@ def project_listing(project: Project, fetch: bool = False, offline: bool = False
     owners = [
         owner
         for owner in found.owners
-        if (owner.folder, owner.members) not in taken and _is_within(owner.folder, searched)
+        if (owner.folder, owner.members) not in taken and _is_within(_place(owner, found), searched)
     ]
     entries += _entries(owners, found, project.root, root, [entry.slug for entry in entries])
     shipped = [member for entry in entries if entry.group for member in entry.members]
     return Listing(tuple(entries), tuple(found.handout.leftovers), tuple(shipped))
+
+
+def _place(owner: Owner, found: Survey) -> Path:
+    """Where it was found, which for a linked skill is the link."""
+    return owner.task or found.linked.get(owner.folder, owner.folder)
 
 
 def _is_within(folder: Path, tops: Sequence[Path]) -> bool:
