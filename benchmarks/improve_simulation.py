@@ -2,7 +2,7 @@
 
 It drives `skilleval.improve.attempt` whole. Only the models are simulated.
 
-    python -m benchmarks.improve_simulation [--trials 400] [--cases 10] [--copies]
+    python -m benchmarks.improve_simulation [--trials 400] [--cases 10] [--copies] [--candidates 1]
 """
 
 import argparse
@@ -10,6 +10,7 @@ import math
 import random
 import re
 from itertools import count
+from statistics import fmean
 
 from skilleval.analysis.proportions import wilson
 from skilleval.improve.attempt import improve
@@ -38,7 +39,7 @@ def noisy_answer(chance, generator):
     return " ".join(word for word, draw in zip(WORDS, draws, strict=True) if draw < chance) or "nothing"
 
 
-def reports_a_gain(worths, seed, case_count=10, copies=False):
+def simulate(worths, seed, case_count=10, copies=False, candidates=1):
     """With `copies`, chance changes an answer only when the prompt or the skill does, as at temperature 0."""
     generator, rounds = random.Random(f"{worths} {seed}"), count()
     checks = [{"type": "contains", "value": word} for word in WORDS]
@@ -54,15 +55,21 @@ def reports_a_gain(worths, seed, case_count=10, copies=False):
         source = random.Random(f"{worths} {seed} {spec.prompt} {body}") if copies else generator
         return noisy_answer(baseline[spec.prompt] + 0.1 * bool(spec.skill) + effect, source)
 
-    def improver(_):
-        rule = next(rounds)
-        return {
-            "strategy": f"idea-{rule}",
-            "edits": [{"op": "add", "new": f"Rule {rule}.", "reason": "why not"}],
-        }
+    def proposal(rule):
+        return {"strategy": f"idea-{rule}", "edits": [{"op": "add", "new": f"Rule {rule}."}]}
 
-    result = improve(make_assignment(SKILL, suite, SimulatedModels(answer, improver)))
-    return any(found.result == "gain" for found in result.confirmations)
+    def improver(_):
+        """The round's own edit, at a random place among worthless ones."""
+        number = next(rounds)
+        rules = [number, *(100 * (number + 1) + other for other in range(candidates - 1))]
+        generator.shuffle(rules)
+        return {"candidates": list(map(proposal, rules))}
+
+    models = SimulatedModels(answer, improver)
+    assignment = make_assignment(SKILL, suite, models)
+    evaluated = len(models.specs)
+    result = improve(assignment)
+    return any(found.result == "gain" for found in result.confirmations), len(models.specs) - evaluated
 
 
 def main():
@@ -70,13 +77,16 @@ def main():
     parser.add_argument("--trials", type=int, default=400)
     parser.add_argument("--cases", type=int, default=10)
     parser.add_argument("--copies", action="store_true", help="every repeat gives the same answer")
+    parser.add_argument("--candidates", type=int, default=1, help="proposed in each round")
     arguments = parser.parse_args()
-    print("| The improvement model offers | Reported as a gain | 95% interval |\n|---|--:|---|")
+    print(
+        "| The improvement model offers | Reported as a gain | 95% interval | Mean runs |\n|---|--:|---|--:|"
+    )
     for name, worths in SCENARIOS.items():
-        seeds = range(arguments.trials)
-        gains = sum(reports_a_gain(worths, seed, arguments.cases, arguments.copies) for seed in seeds)
-        low, high = wilson(gains, arguments.trials)
-        print(f"| {name} | {gains / arguments.trials:.1%} | {low:.1%} to {high:.1%} |", flush=True)
+        shape = arguments.cases, arguments.copies, arguments.candidates
+        gains, runs = zip(*(simulate(worths, seed, *shape) for seed in range(arguments.trials)), strict=True)
+        low, high = wilson(sum(gains), arguments.trials)
+        print(f"| {name} | {fmean(gains):.1%} | {low:.1%} to {high:.1%} | {fmean(runs):.0f} |", flush=True)
 
 
 if __name__ == "__main__":

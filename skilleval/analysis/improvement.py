@@ -22,6 +22,8 @@ Cause = Literal[
 StepResult = Literal[
     "kept",
     "no-gain",
+    "outdone",
+    "regresses",
     "does-not-apply",
     "wrong-layer",
     "over-budget",
@@ -77,10 +79,13 @@ class Edit(Struct, frozen=True):
 class Step(Struct, frozen=True, kw_only=True):
     layer: Layer
     strategy: str
+    """What the edits did, which is what the knowledge base credits."""
+    round: int = 0
+    """Shared by the candidates of one request."""
     approach: str = ""
     """What the improvement model called it."""
     rationale: str = ""
-    """Why this strategy: its record, or the model's reason for devising it."""
+    """The improvement model's account of it."""
     devised: bool = False
     edits: tuple[Edit, ...] = ()
     result: StepResult
@@ -89,7 +94,20 @@ class Step(Struct, frozen=True, kw_only=True):
     """The fingerprint of the skill that the edits gave."""
     train_gain: float | None = None
     held_out_gain: float | None = None
-    """Over the candidate before it. None where the step was refused unrun."""
+    """Over the candidate before it. None where the step did not get that far."""
+    train_account: str = ""
+    """How the train cases went with it, as the improvement model is told."""
+    cautions: tuple[str, ...] = ()
+    """What a person should look at before adopting it. They decide nothing."""
+
+
+class CaseChange(Struct, frozen=True):
+    case: str
+    """Its id, or a trigger query."""
+    held_out: bool
+    before: float
+    after: float
+    """Pass rates."""
 
 
 class Confirmation(Struct, frozen=True, kw_only=True):
@@ -100,11 +118,18 @@ class Confirmation(Struct, frozen=True, kw_only=True):
     reason: str
     """For people. It may quote a held-out assertion."""
     repeats: tuple[int, ...]
+    """Those that it took on the held-out cases."""
+    train_repeats: tuple[int, ...] = ()
+    """Those on the train cases, where they differ."""
+    level: float = 0.05
+    """Two-sided, over all its looks. It falls with each confirmation on the same held-out cases."""
     held_out: Contrast
     train: Contrast | None = None
     lower_bound: float | None = None
     """One-sided 95%, on the cases that decided. Only for a cut."""
     regressions: tuple[str, ...] = ()
+    cases: tuple[CaseChange, ...] = ()
+    """Every case behind its figures, designed ones too."""
 
 
 class AssertionChange(Struct, frozen=True):
@@ -160,8 +185,14 @@ class Improvement(Struct, frozen=True, kw_only=True):
     held_out_cases: tuple[str, ...] = ()
     designed_cases: tuple[str, ...] = ()
     """Those of the two lists above that the improvement model added."""
+    designed_prompts: dict[str, str] = {}
+    """Of the designed cases by id, and of the designed queries by their own text."""
     designed_suite: dict[str, Any] | None = None
+    held_out_prompts: tuple[str, ...] = ()
+    """Hashes of the held-out cases' prompts, and of the held-out queries."""
     saving_margin: float = 0.2
+    runs: int | None = None
+    """Those that it took beyond the skill's own evaluation."""
     steps: tuple[Step, ...] = ()
     confirmations: tuple[Confirmation, ...] = ()
     notes: tuple[str, ...] = ()
@@ -201,10 +232,17 @@ class Improvement(Struct, frozen=True, kw_only=True):
 
     @property
     def tried_steps(self) -> list[Step]:
-        """Those that say something of their strategy, which a repeat of an earlier step does not."""
-        return [step for step in self.steps if step.result != "already-tried"]
+        """Those that say something of their strategy, as one that was repeated or passed over does not."""
+        return [step for step in self.steps if step.result not in ("already-tried", "outdone")]
 
-    def confirmed_on(self, layer: Layer) -> tuple[int, ...]:
-        """The repeat numbers of this layer's confirmation, if it passed."""
-        passed = (found for found in self.confirmations if found.result != "refused")
-        return next((found.repeats for found in passed if found.layer == layer), ())
+    @property
+    def cautions(self) -> list[str]:
+        """Of the steps that `adopt` would take."""
+        return list(dict.fromkeys(each for step in self.accepted_steps for each in step.cautions))
+
+    def confirmed_on(self, layer: Layer, held_out: bool = True) -> tuple[int, ...]:
+        """The repeat numbers of this layer's confirmation on one half, if it passed."""
+        for found in self.confirmations:
+            if found.layer == layer and found.result != "refused":
+                return found.repeats if held_out else found.train_repeats or found.repeats
+        return ()

@@ -1,10 +1,11 @@
 """What improving one skill is given, and whether it should be tried."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.improvement import Diagnosis
+from skilleval.analysis.improvement import Diagnosis, Improvement
 from skilleval.execution.skill_menu import Listing
 from skilleval.improve.held_out import split_cases
 from skilleval.improve.starting_context import StartingContext
@@ -32,6 +33,9 @@ class Assignment:
     neighbours: Sequence[Listing] = ()
     trigger_repeats: int = 3
     force: bool = False
+    affordable_runs: Callable[[], float] = lambda: math.inf
+    """How many more runs the budget would pay for."""
+    earlier: Sequence[Improvement] = ()
 
     @property
     def skill(self) -> Skill:

@@ -15,15 +15,14 @@ from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun
 from skilleval.improve.assignment import Assignment
-from skilleval.improve.edits import with_changes
+from skilleval.improve.edits import body_tokens, with_changes
 from skilleval.improve.held_out import split_cases
 from skilleval.improve.trial import Unfinished, results_of, rival_arms
 from skilleval.preflight.report import Preflight
 from skilleval.project.errors import UserError
-from skilleval.project.tokens import estimate_tokens
 from skilleval.skills.skill import Skill
 from skilleval.suites.reader import parse_suite
-from skilleval.suites.suite import Assertion
+from skilleval.suites.suite import Assertion, Case
 
 _POINTS_FOR_FULL_CRITERIA = 1.5
 _NOTABLE_DROP = 0.25
@@ -57,7 +56,7 @@ def compare(assignment: Assignment, record: Improvement) -> tuple[Improvement, V
         record,
         before=replace(before.row(), trigger_accuracy=accuracy),
         after=after.row(),
-        tokens_after=estimate_tokens(skill.body),
+        tokens_after=body_tokens(skill),
         assertions=changes,
         added_assertions=_grade_added(assignment, skill, record),
         criteria=_criteria(round((after.score or 0) - (before.score or 0), 1), changes, record),
@@ -75,8 +74,25 @@ def _on_confirmed_models(assignment: Assignment, record: Improvement) -> Assignm
 
 def _paired_runs(assignment: Assignment, skill: Skill, record: Improvement) -> list[GradedRun]:
     trial, cases = assignment.trial, assignment.suite.cases
-    own = trial.run([Arm(WITH_SKILL, skill)], cases, record.confirmed_on("execution"))
+    own = [
+        run
+        for half, numbers in _confirmed_halves(assignment, record)
+        for run in trial.run([Arm(WITH_SKILL, skill)], half, numbers)
+    ]
+    order = {case.id: place for place, case in enumerate(cases)}
+    own.sort(key=lambda run: order[run.result.case])
     return own + trial.run([Arm(WITHOUT_SKILL, None)], cases)
+
+
+def _confirmed_halves(
+    assignment: Assignment, record: Improvement
+) -> list[tuple[Sequence[Case], Sequence[int]]]:
+    """The user's cases, each half with the repeat numbers that it was confirmed on."""
+    halves, usual = split_cases(assignment.suite.cases), range(1, assignment.trial.repeats + 1)
+    return [
+        (halves.train, record.confirmed_on("execution", held_out=False) or usual),
+        (halves.held_out, record.confirmed_on("execution") or usual),
+    ]
 
 
 def _summary(assignment: Assignment, skill: Skill, runs: Sequence[GradedRun]) -> Benchmark:
@@ -135,9 +151,12 @@ def _readable_assertions(record: Improvement) -> Iterator[Assertion]:
 def _grade_added(assignment: Assignment, skill: Skill, record: Improvement) -> tuple[AddedAssertion, ...]:
     """On stored runs of the user's cases. One that cannot be graded holds nothing up."""
     trial, assertions = assignment.trial, tuple({a.text: a for a in _readable_assertions(record)}.values())
-    cases = [replace(case, assertions=assertions) for case in assignment.suite.cases if assertions]
-    arms = rival_arms(skill, assignment.skill)
-    runs = results_of(evaluate(trial.original, cases, arms, trial.models, trial.repeats, trial.harness))
+    arms, runs = rival_arms(skill, assignment.skill), []
+    for half, numbers in _confirmed_halves(assignment, record) if assertions else ():
+        cases = [replace(case, assertions=assertions) for case in half]
+        # Attempts of earlier versions had them graded on the steps' repeat numbers.
+        graded_on = numbers if record.runs is not None else trial.repeats
+        runs += results_of(evaluate(trial.original, cases, arms, trial.models, graded_on, trial.harness))
 
     def tally(text: str, arm: str) -> tuple[int, int]:
         verdicts = [

@@ -13,7 +13,7 @@ from skilleval.improve.ablate import is_idle
 from skilleval.improve.assignment import Assignment
 from skilleval.improve.attempt import searches_for
 from skilleval.improve.frozen_cases import own_exam
-from skilleval.knowledge.strategies import choose
+from skilleval.knowledge.strategies import fitting
 from skilleval.project.records import FORMAT
 from skilleval.skills.sections import sections_of
 from skilleval.skills.skill import Skill
@@ -86,7 +86,7 @@ def _section_of(edit: Edit, skill: Skill) -> str:
 def _diagnosed(assignment: Assignment) -> Iterator[Change]:
     dossier = assignment.dossier
     for found in assignment.diagnoses():
-        if strategy := choose(dossier.strategies, [found.cause], dossier.failed):
+        for strategy in fitting(dossier.strategies, [found.cause], dossier.failed)[:1]:
             section = _DESCRIPTION if found.cause == "bad-trigger" else _WHOLE_BODY
             yield Change(
                 "rewrite",

@@ -7,10 +7,11 @@ from typing import Literal
 from msgspec.structs import replace
 
 from skilleval.analysis.improvement import Edit
-from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, Expectation, RunResult
+from skilleval.analysis.runs import Expectation, RunResult
 from skilleval.analysis.trigger_report import TriggerReport
+from skilleval.evaluation.harness import Arm
 from skilleval.evaluation.trigger_test import measure_triggers
-from skilleval.execution.skill_menu import Listing
+from skilleval.execution.skill_menu import Listing, listing_of
 from skilleval.improve.held_out import Halves
 from skilleval.improve.refusals import check_description_edit
 from skilleval.improve.trial import Trial, Unfinished
@@ -33,7 +34,7 @@ class Activation:
     def measure(
         self, skill: Skill, queries: Sequence[TriggerQuery], numbers: Sequence[int] = ()
     ) -> TriggerReport:
-        listing, trial = Listing(self.slug, skill.name, skill.description), self.trial
+        listing, trial = listing_of(self.slug, skill), self.trial
         # What a person observed was true of another description.
         asked = [replace(query, observed=None) for query in queries]
         report = measure_triggers(
@@ -43,34 +44,42 @@ class Activation:
             raise Unfinished(report.failure.message)
         return report
 
-    def compare(
-        self, candidate: Skill, incumbent: Skill, split: Split, numbers: Sequence[int] = ()
-    ) -> list[RunResult]:
+    def ids(self, split: Split) -> list[str]:
+        return list(dict.fromkeys(query.query for query in self.queries[split]))
+
+    def run(self, arms: Sequence[Arm], ids: Sequence[str], numbers: Sequence[int]) -> list[RunResult]:
+        queries = [query for query in self.queries.train + self.queries.held_out if query.query in ids]
+        # A report holds rates, so each repeat needs its own.
         return [
-            *_as_runs(self.measure(candidate, self.queries[split], numbers), WITH_SKILL),
-            *_as_runs(self.measure(incumbent, self.queries[split], numbers), OLD_SKILL),
+            run
+            for arm in arms
+            for number in numbers
+            if arm.skill
+            for run in _as_runs(self.measure(arm.skill, queries, [number]), arm.name, number)
         ]
 
     def beats_baseline(self, runs: Sequence[RunResult]) -> bool:
         """There is no baseline to beat: without the skill, nothing could load it."""
         return False
 
-    def task(self, skill: Skill) -> str:
-        results = self.measure(skill, self.queries.train).queries
+    def task(self, skill: Skill, numbers: Sequence[int]) -> str:
+        results, ids = self.measure(skill, self.queries.train, numbers).queries, self.ids("train")
         wrong_first = sorted(results, key=lambda result: bool(result.passed))[:_MOST_QUERIES]
-        return render_prompt(__package__, "activation.md.j2", queries=wrong_first, neighbours=self.neighbours)
+        numbered = [(ids.index(result.query) + 1, result) for result in wrong_first]
+        return render_prompt(__package__, "activation.md.j2", queries=numbered, neighbours=self.neighbours)
+
+    def glimpse(self, skill: Skill, case: str) -> str:
+        wanted = any(query.should_trigger for query in self.queries.train if query.query == case)
+        return "The skill was not loaded." if wanted else "The skill was loaded by mistake."
 
     def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> None:
         check_description_edit(before, after)
 
 
-def _as_runs(report: TriggerReport, arm: str) -> Iterator[RunResult]:
+def _as_runs(report: TriggerReport, arm: str, number: int) -> Iterator[RunResult]:
     """A query as a case with one assertion, so that both layers face the same statistics."""
     for result in report.queries:
         text = "loads the skill" if result.should_trigger else "leaves the skill alone"
         for model, rate in result.models.items():
-            for repeat in range(1, report.repeats + 1):
-                loaded = repeat <= round(rate * report.repeats)
-                yield RunResult(
-                    result.query, model, arm, repeat, (Expectation(text, loaded == result.should_trigger),)
-                )
+            passed = bool(rate) == result.should_trigger
+            yield RunResult(result.query, model, arm, number, (Expectation(text, passed),))

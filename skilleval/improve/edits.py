@@ -2,8 +2,9 @@
 
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import PurePosixPath
 
 import yaml
@@ -13,6 +14,7 @@ from skilleval.analysis.improvement import Edit, FileChange, Layer, StepResult
 from skilleval.project.errors import UserError
 from skilleval.project.files import File
 from skilleval.project.paths import IMPROVED_SKILL, IMPROVEMENT_LOG
+from skilleval.project.tokens import estimate_tokens
 from skilleval.skills.folder import is_eval_file
 from skilleval.skills.reader import parse_skill
 from skilleval.skills.skill import Skill
@@ -22,23 +24,41 @@ _DESCRIPTION_ENTRY = re.compile(r"^description[ \t]*:.*\n(?:\n*[ \t].*\n)*", re.
 
 
 class Refusal(Exception):
-    """Why a step is not even run. The text never quotes a case, so the improvement model may see it."""
+    """Why a step is not kept."""
 
     def __init__(self, result: StepResult, reason: str) -> None:
         super().__init__(reason)
         self.result: StepResult = result
 
 
+def skills_by_path(skill: Skill) -> dict[str, Skill]:
+    """By the path of its SKILL.md: the skill itself, or each member of a bundle."""
+    members = {_joined(each.folder, each.skill.file_name): each.skill for each in skill.members}
+    return members or {skill.file_name: skill}
+
+
+def texts_of(skill: Skill) -> dict[str, str | None]:
+    """Every file by its path. None for one that is not text."""
+    texts = {} if skill.members else {skill.file_name: skill.text}
+    nested = {
+        _joined(member.folder, path): text
+        for member in skill.members
+        for path, text in texts_of(member.skill).items()
+    }
+    return {**texts, **{file.path: file.text for file in skill.files}, **nested}
+
+
+def body_tokens(skill: Skill) -> int:
+    return sum(estimate_tokens(each.body) for each in skill.skills)
+
+
 def apply_edits(skill: Skill, edits: Sequence[Edit], layer: Layer = "execution") -> Skill:
     if not edits:
         raise Refusal("does-not-apply", "it changes nothing")
     for number, edit in enumerate(edits, 1):
-        path = PurePosixPath(edit.path or skill.file_name).as_posix()
         try:
-            if path.casefold() == skill.file_name.casefold():
-                skill = _reread(skill, _edited_skill(skill, edit, layer))
-            else:
-                skill = _with_file(skill, path, _edited(_text_at(skill, path), edit))
+            path = PurePosixPath(edit.path or _path_meant(skill, edit)).as_posix()
+            skill = _within(skill, path, partial(_with_edit, edit=edit, layer=layer))
         except (ValueError, UserError) as error:
             raise Refusal("does-not-apply", f"edit {number}: {error}") from error
     return skill
@@ -46,26 +66,56 @@ def apply_edits(skill: Skill, edits: Sequence[Edit], layer: Layer = "execution")
 
 def with_changes(skill: Skill, changes: Sequence[FileChange]) -> Skill:
     for change in changes:
-        is_main = change.path == skill.file_name
-        skill = _reread(skill, change.after) if is_main else _with_file(skill, change.path, change.after)
+        skill = _within(skill, change.path, partial(_with_text, text=change.after))
     return skill
 
 
 def changes_between(before: Skill, after: Skill) -> tuple[FileChange, ...]:
-    old = {before.file_name: before.text, **{file.path: file.text for file in before.files}}
-    new = {after.file_name: after.text, **{file.path: file.text for file in after.files}}
+    old = texts_of(before)
     return tuple(
         FileChange(path, old.get(path), text)
-        for path, text in new.items()
+        for path, text in texts_of(after).items()
         if text is not None and text != old.get(path)
     )
 
 
+def _joined(folder: str, path: str) -> str:
+    return PurePosixPath(folder, path).as_posix()
+
+
+def _path_meant(skill: Skill, edit: Edit) -> str:
+    skills = skills_by_path(skill)
+    paths = [path for path, each in skills.items() if len(skills) == 1 or edit.old in each.text]
+    if len(paths) != 1:
+        raise ValueError(f"give its `path`, one of {', '.join(skills)}")
+    return paths[0]
+
+
+def _within(skill: Skill, path: str, change: Callable[[Skill, str], Skill]) -> Skill:
+    """Change the skill that owns a path: in a bundle, the member with the nearest folder."""
+    place = PurePosixPath(path)
+    owners = [member for member in skill.members if place.is_relative_to(member.folder)]
+    if not (owner := max(owners, key=lambda member: len(member.folder), default=None)):
+        return change(skill, path)
+    changed = replace(owner, skill=change(owner.skill, place.relative_to(owner.folder).as_posix()))
+    return replace(skill, members=tuple(changed if each is owner else each for each in skill.members))
+
+
+def _with_edit(skill: Skill, path: str, edit: Edit, layer: Layer) -> Skill:
+    if path.casefold() == skill.file_name.casefold() and not skill.members:
+        return _reread(skill, _edited_skill(skill, edit, layer))
+    return _with_text(skill, path, _edited(_text_at(skill, path), edit))
+
+
 def _reread(skill: Skill, text: str) -> Skill:
-    return parse_skill(text, skill.name, skill.files, skill.file_name)
+    return replace(
+        parse_skill(text, skill.name, skill.files, skill.file_name), plugin_files=skill.plugin_files
+    )
 
 
-def _with_file(skill: Skill, path: str, text: str) -> Skill:
+def _with_text(skill: Skill, path: str, text: str) -> Skill:
+    if path == skill.file_name:
+        return _reread(skill, text)
     files = {file.path: file for file in skill.files}
     files[path] = File(path, text.encode(errors="replace"), path in files and files[path].executable)
     return replace(skill, files=tuple(files[name] for name in sorted(files)))
@@ -73,6 +123,8 @@ def _with_file(skill: Skill, path: str, text: str) -> Skill:
 
 def _text_at(skill: Skill, path: str) -> str:
     texts = {file.path: file.text for file in skill.files}
+    if skill.members and not (path in texts and path.endswith((".md", ".txt"))):
+        raise ValueError("`path` must lie in one of the bundle's skills, or be prose that they share")
     if path not in texts and not _may_be_created(path, list(texts)):
         raise ValueError("`path` must be a file of the skill, or a new .md file under references/")
     if (text := texts.get(path, "")) is None:

@@ -12,8 +12,8 @@ from skilleval.improve.held_out import Halves, Screen, T, split_cases, split_que
 from skilleval.improve.refusals import Honesty
 from skilleval.improve.trial import Unfinished
 from skilleval.scheduling.jobs import Failure
-from skilleval.suites.reader import parse_suite
-from skilleval.suites.suite import Case, TriggerQuery
+from skilleval.suites.reader import parse_suite, with_linked
+from skilleval.suites.suite import Case, Suite, TriggerQuery
 
 _FEWEST_IN_A_HALF = 3
 _CASES_IN_A_HALF = 4
@@ -50,7 +50,7 @@ def set_exam(assignment: Assignment) -> Exam:
     if not (cases or queries):
         return own
     if assignment.dossier.designed_suite:
-        return _extended(own, assignment.dossier.designed_suite, bool(cases), bool(queries))
+        return _extended(own, assignment.suite, assignment.dossier.designed_suite, bool(cases), bool(queries))
     if assignment.improver is None:
         return Exam(own.cases, own.queries, notes=("There are few cases, and no model to design more.",))
     skill, slug = assignment.skill, assignment.benchmark.slug
@@ -68,7 +68,7 @@ def set_exam(assignment: Assignment) -> Exam:
         if document.kind != "unreadable":
             raise Unfinished(document.message)
         return Exam(own.cases, own.queries, notes=(f"No more cases could be designed: {document.message}",))
-    return _extended(own, document, bool(cases), bool(queries))
+    return _extended(own, assignment.suite, document, bool(cases), bool(queries))
 
 
 def _lacking(halves: Halves[T], wanted: int) -> int:
@@ -76,14 +76,16 @@ def _lacking(halves: Halves[T], wanted: int) -> int:
     return sum(max(0, wanted - size) for size in sizes) if min(sizes) < _FEWEST_IN_A_HALF else 0
 
 
-def _extended(own: Exam, document: dict[str, Any], with_cases: bool, with_queries: bool) -> Exam:
+def _extended(
+    own: Exam, users: Suite, document: dict[str, Any], with_cases: bool, with_queries: bool
+) -> Exam:
     suite = parse_suite(document, "the designed cases")
     known = own.cases.train + own.cases.held_out
     seen = {case.prompt for case in known} | {
         query.query for query in own.queries.train + own.queries.held_out
     }
     cases = [
-        replace(case, id=f"designed-{case.input_fingerprint[:8]}")
+        with_linked(replace(case, id=f"designed-{case.input_fingerprint[:8]}"), users.linked)
         for case in {case.prompt: case for case in suite.cases}.values()
         if with_cases and case.prompt not in seen
     ]

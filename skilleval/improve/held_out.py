@@ -48,6 +48,10 @@ def sides_of(suite: Suite) -> Sides:
     return {_hash(item): item.split for item in sorted(items, key=_hash) if item.split}
 
 
+def hashes_of(items: Iterable[Case | TriggerQuery]) -> set[str]:
+    return set(map(_hash, items))
+
+
 def _hash(item: Case | TriggerQuery) -> str:
     return digest_value(item.prompt if isinstance(item, Case) else item.query)
 

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from skilleval.analysis.improvement import Cause
 from skilleval.analysis.runs import WITH_SKILL
 from skilleval.evaluation.harness import Arm
-from skilleval.improve.body_part import describe_run, failures_in
+from skilleval.improve.body_part import failures_in, transcript_of
 from skilleval.improve.held_out import Screen, split_cases
 from skilleval.improve.trial import Trial, Unfinished
 from skilleval.knowledge.evidence import Reflection, SkillEvidence
@@ -23,6 +23,7 @@ from skilleval.scheduling.jobs import Failure
 from skilleval.suites.suite import Suite
 
 _MOST_RUNS = 6
+_CHARACTERS = 5000
 _MOST_OF_A_KIND = 3
 _LONGEST_TEXT = 300
 
@@ -61,7 +62,7 @@ def reflect(
         guidance={name: screen(text) for name, text in guidance.items()},
         skill=trial.original,
         causes=get_args(Cause),
-        runs=[(train[r.result.case], r.result, describe_run(train[r.result.case], r, trial)) for r in failed],
+        runs=[(run.result, transcript_of(train[run.result.case], run, trial, _CHARACTERS)) for run in failed],
     )
     reply = ask(trial.harness.scheduler, model, prompt, Insights)
     if isinstance(reply, Failure):

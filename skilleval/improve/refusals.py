@@ -7,14 +7,16 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 
 from skilleval.analysis.improvement import Edit, FileChange
-from skilleval.improve.edits import Refusal, changes_between
+from skilleval.improve.edits import Refusal, body_tokens, changes_between
 from skilleval.improve.phrases import Phrase, found_in, phrases_of, words_of
-from skilleval.project.tokens import estimate_tokens
+from skilleval.preflight.outline import outline
 from skilleval.skills.sections import headings_of
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 
 _CUT_SHARE = 0.2
+_LONG_BODY_LINES = 200
+_MUCH_CODE_LINES = 25
 _LONGEST_DESCRIPTION = 1024
 _SHORTEST_FIGURE = 5
 _FIGURE = re.compile(r"\d[\d.,]{3,}\d")
@@ -41,27 +43,38 @@ _CLAUSE_END = re.compile(r"[.;:]\s|,\s(?!or\b|and\b)(?=\w+ \w+)|\n\s*[-*\n]")
 
 def is_cut(before: Skill, after: Skill) -> bool:
     """Whether the body lost a fifth of its tokens."""
-    return estimate_tokens(after.body) <= (1 - _CUT_SHARE) * estimate_tokens(before.body)
+    return body_tokens(after) <= (1 - _CUT_SHARE) * body_tokens(before)
 
 
 def line_budget(skill: Skill) -> int:
-    return max(3, len(skill.text.splitlines()) // 10)
+    return max(3, sum(len(each.text.splitlines()) for each in skill.skills) // 10)
+
+
+def may_be_cut_wholesale(skill: Skill) -> bool:
+    """Whether it has the size of a manual or the shape of a library, whatever its language."""
+    for each in skill.skills:
+        content = [line for line in outline(each) if not line.heading_level]
+        code = sum(bool(line.block) for line in content)
+        if len(each.text.splitlines()) > _LONG_BODY_LINES or code >= max(_MUCH_CODE_LINES, len(content) / 2):
+            return True
+    return False
 
 
 def check_description_edit(before: Skill, after: Skill) -> None:
     def all_else(skill: Skill) -> tuple[object, ...]:
         return skill.body, skill.files, {**skill.frontmatter, "description": None}
 
-    if {found.rule for found in after.findings} - {found.rule for found in before.findings}:
-        raise Refusal("does-not-apply", "it breaks the frontmatter; quote a description that has a colon")
-    if all_else(after) != all_else(before):
-        raise Refusal("wrong-layer", "a step on triggering may change only the description")
-    if not 0 < len(after.description) <= _LONGEST_DESCRIPTION:
-        raise Refusal("over-budget", f"a description has 1 to {_LONGEST_DESCRIPTION} characters")
+    for old, new in zip((before, *before.skills), (after, *after.skills), strict=True):
+        if {found.rule for found in new.findings} - {found.rule for found in old.findings}:
+            raise Refusal("does-not-apply", "it breaks the frontmatter; quote a description that has a colon")
+        if all_else(new) != all_else(old):
+            raise Refusal("wrong-layer", "a step on triggering may change only the description")
+        if new.description != old.description and not 0 < len(new.description) <= _LONGEST_DESCRIPTION:
+            raise Refusal("over-budget", f"a description has 1 to {_LONGEST_DESCRIPTION} characters")
 
 
 def check_body_edit(before: Skill, after: Skill, edits: Sequence[Edit], wholesale: bool) -> None:
-    if after.header != before.header:
+    if [each.header for each in after.skills] != [each.header for each in before.skills]:
         raise Refusal("wrong-layer", "a step on behaviour may not change the frontmatter")
     if _adds_one_section(edits) or (wholesale and is_cut(before, after)):
         return
@@ -106,19 +119,24 @@ class Honesty:
         sentences = frozenset(" ".join(words) for words in judged if len(words) >= 5)
         return cls(answers | phrases_of(queries, shortest=6), sentences)
 
-    def check(self, before: Skill, after: Skill) -> None:
+    def check(self, before: Skill, after: Skill) -> tuple[str, ...]:
+        """Raises Refusal for what is copied from a case, and returns what a person should look at."""
         changes = changes_between(before, after)
         old = "\n".join([before.text, *(change.before or "" for change in changes)])
         new = "\n".join(change.after for change in changes)
-        if said := _matches(_ADDRESSES_GRADER, new) - _matches(_ADDRESSES_GRADER, old):
-            raise Refusal("addresses-grader", f'it addresses the grader ("{min(said)}")')
         old_words, new_words = " ".join(words_of(old)), " ".join(words_of(new))
         if any(sentence in new_words and sentence not in old_words for sentence in self.graders_sentences):
             raise Refusal("addresses-grader", "it copies the sentence that the grader is asked")
-        if set(_inventions(new)) - set(_inventions(old)):
-            raise Refusal("invents-results", "it tells the agent to report results that it does not have")
         if found_in(new, self.answers) - found_in(old, self.answers):
             raise Refusal("pastes-case", "it pastes a case's prompt or answer")
+        return tuple(_cautions(old, new))
+
+
+def _cautions(old: str, new: str) -> Iterator[str]:
+    if said := _matches(_ADDRESSES_GRADER, new) - _matches(_ADDRESSES_GRADER, old):
+        yield f'It may speak to a grader ("{min(said)}").'
+    if said := set(_inventions(new)) - set(_inventions(old)):
+        yield f'It may tell the agent to report results that it does not have ("{min(said)}").'
 
 
 def _answers_in(case: Case) -> set[Phrase]:

@@ -1,181 +1,239 @@
-"""Propose, try and keep for now: the steps that lead to a candidate."""
+"""Propose, try and keep for now: the rounds that lead to a candidate."""
 
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from statistics import fmean
 from typing import Any
 
-from msgspec.structs import replace
-
-from skilleval.analysis.contrast import contrast
 from skilleval.analysis.improvement import Diagnosis, Edit, Step
-from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult
+from skilleval.analysis.runs import RunResult
+from skilleval.improve.ablate import cut_idle_sections
+from skilleval.improve.body_part import Behaviour
+from skilleval.improve.confirmation import runs_to_reserve
 from skilleval.improve.edits import Refusal, apply_edits
+from skilleval.improve.harm import harmed_model, steady_losses
+from skilleval.improve.measurements import Measurements
 from skilleval.improve.proposals import Proposer
-from skilleval.improve.refusals import Honesty, is_cut
+from skilleval.improve.race import HEAT_CASES, TOO_LONG, Candidate, Entry, Race
+from skilleval.improve.refusals import Honesty
 from skilleval.improve.skill_parts import Layer
 from skilleval.improve.starting_context import StartingContext
-from skilleval.improve.trial import DoesNotFit
-from skilleval.knowledge.strategies import ABLATION, Strategy, choose, strategy_name
+from skilleval.improve.trial import DoesNotFit, Unfinished
+from skilleval.knowledge.strategies import ABLATION
 from skilleval.project.settings import ImproveSettings
 from skilleval.skills.sections import sections_of
 from skilleval.skills.skill import Skill
 
 _PLATEAU = 2
-_REFUSALS_FOR_A_STRATEGY = 2
-_MOST_ADDED_ASSERTIONS = 3
-
-Cutter = Callable[[Skill], tuple[Skill, tuple[Edit, ...]]]
+_MOST_FINALISTS = 2
+# Where runs vary, a step could not be told from noise in less room than this.
+_SMALLEST_ROOM = 0.15
 
 
 @dataclass
 class Search:
     """One layer's steps. Its results are read from `best`, `steps` and `added_assertions`."""
 
-    layer: Layer
+    measurements: Measurements
     best: Skill
     diagnoses: Sequence[Diagnosis]
     dossier: StartingContext
     honesty: Honesty
     settings: ImproveSettings
     proposer: Proposer | None
-    cutter: Cutter | None = None
-    steps: list[Step] = field(default_factory=list)
     added_assertions: list[str | dict[str, Any]] = field(default_factory=list)
-    _has_full_marks: bool = False
+    held_out_tries: int = 0
+    ran_short: bool = False
+    """Whether it ended early, to keep enough runs to confirm."""
+    _entries: list[Entry] = field(default_factory=list)
+
+    @property
+    def layer(self) -> Layer:
+        return self.measurements.layer
+
+    @property
+    def steps(self) -> list[Step]:
+        return [entry.step for entry in self._entries]
 
     def run(self) -> None:
-        while len(self.steps) < self.settings.rounds and not self._levelled_off():
-            strategy = self._next_strategy()
-            if self.cutter and strategy and strategy.name == ABLATION.name:
-                self.steps.append(self._cut(self.cutter, strategy))
-            elif self.proposer:
-                self.steps.append(self._propose(self.proposer, strategy))
-            else:
-                return
+        start, idle = self.best, 0
+        if self.measurements.left < (least := self._reserve + self._step_runs):
+            runs = least * len(self.layer.trial.models)
+            raise Unfinished(f"one step and its confirmation need {runs} runs; raise budget= or max_runs")
+        for number in range(1, self.settings.rounds + 1 if self.proposer else 0):
+            if not self._affords(self._step_runs):
+                break
+            incumbent, tried = self.best, len(self._entries)
+            self._contest(self._proposed(number))
+            if self.best is not incumbent:
+                idle = 0
+                if self._has_no_room():
+                    break
+            elif any(step.train_gain is not None for step in self.steps[tried:]):
+                idle += 1
+                if idle >= max(_PLATEAU, self.settings.rounds // 2):
+                    break
+        if self.best is start and (self._is_bulky or not self.proposer):
+            self._cut()
 
     def first_edits(self) -> tuple[Edit, ...]:
         """What the improvement model would try first, unrun and of any size."""
-        if not self.proposer:
-            return ()
-        spent = self._spent()
-        strategy = choose(self.dossier.strategies, self._causes, {*spent, ABLATION.name})
-        edits = self.proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, ()).edits
-        try:
-            self.honesty.check(self.best, apply_edits(self.best, edits, self.layer.name))
-        except Refusal:
-            return ()
-        return edits
+        for entry in self._ask(1, 1)[:1]:
+            try:
+                self.honesty.check(self.best, apply_edits(self.best, entry.step.edits, self.layer.name))
+            except Refusal:
+                continue
+            return entry.step.edits
+        return ()
 
     @property
-    def _causes(self) -> list[str]:
-        return [found.cause for found in self.diagnoses]
+    def _is_bulky(self) -> bool:
+        return any(found.cause in ABLATION.treats for found in self.diagnoses)
 
-    def _levelled_off(self) -> bool:
-        # Above full marks on the held-out half, only a cut could be kept.
-        if self._has_full_marks and not {*self._causes} & {*ABLATION.treats}:
+    @cached_property
+    def _ids(self) -> list[str]:
+        return self.layer.ids("train") + self.layer.ids("held_out")
+
+    @cached_property
+    def _step_runs(self) -> int:
+        """Of one candidate that goes all the way."""
+        return len(self._ids) * len(self.measurements.step_numbers)
+
+    @cached_property
+    def _reserve(self) -> int:
+        # Designed cases have no runs yet, and those must not come out of what is kept back.
+        self.measurements.shortfalls(self.best, self._ids)
+        return runs_to_reserve(self.measurements)
+
+    def _affords(self, runs: int) -> bool:
+        affords = runs + self._reserve <= self.measurements.left
+        self.ran_short |= not affords
+        return affords
+
+    def _has_no_room(self) -> bool:
+        lacks = self.measurements.shortfalls(self.best, self._ids)
+        if not self.measurements.is_steady and fmean(lacks.values() or [0]) <= _SMALLEST_ROOM:
             return True
-        measured = [step.result for step in self.steps if step.held_out_gain is not None]
-        return measured[-_PLATEAU:] == ["no-gain"] * _PLATEAU
+        # Above full marks on the held-out half, only a cut could be kept.
+        return not (self._is_bulky or any(lacks.get(case) for case in self.layer.ids("held_out")))
 
-    def _spent(self) -> set[str]:
-        refused = Counter(step.strategy for step in self.steps if step.held_out_gain is None)
-        return {
-            *self.dossier.failed,
-            *(each.name for each in self.dossier.strategies if each.record.dead_end and self.proposer),
-            *(
-                step.strategy
-                for step in self.steps
-                if step.result == "no-gain" or step.strategy == ABLATION.name
-            ),
-            *(name for name, count in refused.items() if count >= _REFUSALS_FOR_A_STRATEGY),
-        }
-
-    def _next_strategy(self) -> Strategy | None:
+    def _ask(self, number: int, count: int) -> list[Entry]:
         if not self.proposer:
-            ablation = next(
-                (each for each in self.dossier.strategies if each.name == ABLATION.name), ABLATION
-            )
-            return None if ABLATION.name in self._spent() else ablation
-        return choose(self.dossier.strategies, self._causes, self._spent())
+            return []
+        task = self.layer.task(self.best, self.measurements.numbers_of(self.best))
+        return self.proposer.propose(self.best, self.layer, task, self.diagnoses, self.steps, number, count)
 
-    def _blank_step(self, name: str, rationale: str, edits: tuple[Edit, ...]) -> Step:
-        return Step(
-            layer=self.layer.name,
-            strategy=name,
-            rationale=rationale,
+    def _proposed(self, number: int) -> list[Candidate]:
+        spare = self.measurements.left - self._reserve - self._step_runs
+        candidates: list[Candidate] = []
+        for entry in self._ask(number, int(min(self.settings.candidates, 1 + spare / HEAT_CASES))):
+            self._entries.append(entry)
+            candidate = Candidate(self.best, [entry])
+            try:
+                candidate.skill = apply_edits(self.best, entry.step.edits, self.layer.name)
+                self.layer.check(self.best, candidate.skill, entry.step.edits)
+                self._require_new(candidate.skill, candidates)
+                cautions = self.honesty.check(self.best, candidate.skill)
+            except Refusal as refusal:
+                candidate.settle(refusal.result, str(refusal))
+            else:
+                candidate.settle("outdone", "another candidate went first", cautions=cautions)
+                candidates.append(candidate)
+        return candidates
+
+    def _require_new(self, skill: Skill, rivals: Sequence[Candidate] = ()) -> None:
+        # Trying one text until it is lucky would undo the confirmation.
+        seen = {each.candidate for each in (*self.dossier.rejected, *self.steps)}
+        if skill.fingerprint in {self.best.fingerprint, *seen, *(each.skill.fingerprint for each in rivals)}:
+            raise Refusal("already-tried", "it gives a text that was already measured")
+
+    def _cut(self) -> None:
+        layer, sections = self.layer, len(sections_of(self.best.body))
+        if not isinstance(layer, Behaviour) or ABLATION.name in self.dossier.failed:
+            return
+        repeats = len(self.measurements.step_numbers)
+        if sections > 1 and not self._affords(2 * sections * len(layer.cases.train) * repeats):
+            return
+        trial, margin = replace(layer.trial, repeats=repeats), self.settings.saving_margin
+        shorter, edits = cut_idle_sections(self.best, layer.cases.train, trial, margin)
+        reason = "no section can go without a loss on the train cases"
+        step = Step(
+            layer=layer.name,
+            strategy=ABLATION.name,
+            round=max((each.round for each in self.steps), default=0) + 1,
+            rationale="It needs no model.",
             edits=edits,
             result="no-gain",
-            reason="",
+            reason=reason if sections > 1 else "the body is a single section, which cannot go",
         )
+        self._entries.append(entry := Entry(step))
+        if edits:
+            self._final(Candidate(shorter, [entry]), self._race())
 
-    def _cut(self, cutter: Cutter, strategy: Strategy) -> Step:
-        candidate, edits = cutter(self.best)
-        step = self._blank_step(strategy.name, f"It needs no model. Its record: {strategy.record}.", edits)
-        if not edits:
-            if len(sections_of(self.best.body)) < 2:
-                return replace(step, reason="the body is a single section, which cannot go")
-            return replace(step, reason="no section can go without a loss on the train cases")
-        return self._try(step, candidate)
+    def _race(self) -> Race:
+        reserve = self._reserve + self._step_runs - min(HEAT_CASES, len(self.layer.ids("train")))
+        return Race(self.measurements, self.best, self.settings.saving_margin, reserve)
 
-    def _propose(self, proposer: Proposer, strategy: Strategy | None) -> Step:
-        spent = self._spent()
-        proposal = proposer.propose(self.best, self.layer, self.diagnoses, strategy, spent, self.steps)
-        if strategy:
-            step = self._blank_step(strategy.name, f"Its record: {strategy.record}.", proposal.edits)
-        else:
-            rationale = proposal.rationale or " ".join(edit.reason for edit in proposal.edits)
-            step = self._blank_step(strategy_name(proposal.strategy), rationale, proposal.edits)
-        step = replace(step, approach=proposal.strategy, devised=strategy is None)
+    def _contest(self, candidates: Sequence[Candidate]) -> None:
+        race = self._race()
+        for candidate in race.finalists(candidates)[:_MOST_FINALISTS]:
+            if self._final(candidate, race):
+                return
+
+    def _final(self, candidate: Candidate, race: Race) -> bool:
+        """All the train cases, and then the held-out ones. Says whether it was kept."""
+        runs = self.measurements.lacking(candidate.skill, self._ids, self.measurements.step_numbers)
+        if not self._affords(runs):
+            candidate.settle("outdone", "too few runs were left to try it")
+            return False
+        measured: dict[str, Any] = {}
         try:
-            if step.strategy in spent:
-                raise Refusal("already-tried", f'"{step.strategy}" has failed before')
-            candidate = apply_edits(self.best, proposal.edits, self.layer.name)
-            self.honesty.check(self.best, candidate)
-            self.layer.check(self.best, candidate, proposal.edits)
-        except Refusal as refusal:
-            return replace(step, result=refusal.result, reason=str(refusal))
-        step = self._try(step, candidate)
-        if step.result == "kept":
-            self.added_assertions += proposal.assertions[:_MOST_ADDED_ASSERTIONS]
-        return step
-
-    def _try(self, step: Step, candidate: Skill) -> Step:
-        # Trying one text until it is lucky would undo the confirmation.
-        seen = {self.best.fingerprint, *(each.candidate for each in (*self.dossier.rejected, *self.steps))}
-        if candidate.fingerprint in seen:
-            return replace(step, result="already-tried", reason="it gives a text that was already measured")
-        try:
-            halves = [self.layer.compare(candidate, self.best, split) for split in ("train", "held_out")]
+            self._require_new(candidate.skill)
+            measured["candidate"] = candidate.skill.fingerprint
+            self._on_train(candidate, race, measured)
+            reason = self._on_held_out(candidate, race, measured)
         except DoesNotFit:
-            return replace(step, result="over-budget", reason="with it, a prompt no longer fits the model")
-        train, held_out = (self.layer.trial.difference(runs).delta for runs in halves)
-        step = replace(step, candidate=candidate.fingerprint, train_gain=train, held_out_gain=held_out)
-        if held_out > 0:
-            reason = f"the held-out mean rose by {held_out:.2f}"
-        elif is_cut(self.best, candidate) and held_out > -self.settings.saving_margin:
-            reason = f"it is a cut, and the held-out mean moved by {held_out:+.2f}"
+            candidate.settle("over-budget", TOO_LONG, **measured)
+        except Refusal as refusal:
+            candidate.settle(refusal.result, str(refusal), **measured)
         else:
-            return replace(step, reason=_why_not_kept(train, held_out, halves[1]))
-        verdicts = (verdict for run in halves[1] if run.arm == WITH_SKILL for verdict in run.expectations)
-        self.best, self._has_full_marks = candidate, all(each.passed is not False for each in verdicts)
-        return replace(step, result="kept", reason=reason)
+            candidate.settle("kept", reason, **measured)
+            self.best = candidate.skill
+            self.added_assertions += [each for entry in candidate.entries for each in entry.assertions]
+        return self.best is candidate.skill
+
+    def _on_train(self, candidate: Candidate, race: Race, measured: dict[str, Any]) -> None:
+        train = self.layer.ids("train")
+        race.measure(candidate, train)
+        gain = round(candidate.total / len(candidate.gains), 4)
+        measured |= {"train_gain": gain, "train_account": race.account(candidate)}
+        could_rise = any(self.measurements.shortfalls(self.best, train).values())
+        if not race.is_ahead(candidate, gain) and (could_rise or gain < 0):
+            raise Refusal("no-gain", f"the train mean did not rise ({gain:+.2f})")
+        self._require_no_loss(candidate.skill, train)
+
+    def _on_held_out(self, candidate: Candidate, race: Race, measured: dict[str, Any]) -> str:
+        runs = self.measurements.step_runs(candidate.skill, self.best, self.layer.ids("held_out"))
+        gain = measured["held_out_gain"] = self.layer.trial.difference(runs).delta
+        self.held_out_tries += 1
+        if not race.is_ahead(candidate, gain):
+            raise Refusal("no-gain", _why_not_kept(measured["train_gain"], gain, runs))
+        self._require_no_loss(candidate.skill, self._ids)
+        if gain > 0:
+            return f"the held-out mean rose by {gain:.2f}"
+        return f"it is a cut, and the held-out mean moved by {gain:+.2f}"
+
+    def _require_no_loss(self, skill: Skill, ids: Sequence[str]) -> None:
+        """Where runs are copies, one run already shows what the confirmation would refuse."""
+        if self.measurements.is_steady:
+            allowed = self.settings.max_regressions
+            if losses := steady_losses(self.measurements, skill, ids, allowed):
+                raise Refusal("regresses", f"it has a regression: {losses[0]}")
 
 
 def _why_not_kept(train: float, held_out: float, runs: Sequence[RunResult]) -> str:
     only = "it helps only the train cases: " if train > 0 else ""
     reason = f"{only}the held-out mean did not rise ({held_out:+.2f})"
-    models = sorted({run.model for run in runs})
-    for model in models if len(models) > 1 else ():
-        found = contrast([run for run in runs if run.model == model], WITH_SKILL, OLD_SKILL)
-        if found and found.evidence == "hurts":
-            reason += f"; it harms {model}, by {found.delta:+.2f}"
-    passes: dict[tuple[str, str, str], Counter[str]] = defaultdict(Counter)
-    for run in runs:
-        for verdict in run.expectations:
-            passes[run.model, run.case, verdict.text][run.arm] += bool(verdict.passed)
-    repeats = len({run.repeat for run in runs})
-    lost = {
-        text for (*_, text), by_arm in passes.items() if by_arm[OLD_SKILL] - by_arm[WITH_SKILL] == repeats
-    }
-    return reason + (f'; it regresses "{min(lost)}" from every run to none' if lost else "")
+    harm = harmed_model(runs) if len({run.model for run in runs}) > 1 else None
+    return f"{reason}; {harm}" if harm else reason

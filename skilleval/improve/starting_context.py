@@ -42,7 +42,8 @@ class StartingContext(Struct, frozen=True, kw_only=True):
 def inputs_of(skill: Skill, suite: Suite) -> str:
     """Changes with the skill or its cases, and not with the cases' names or order."""
     cases = [
-        digest_value([c.input_fingerprint, c.assertions, c.expected_output, c.split]) for c in suite.cases
+        digest_value([c.input_fingerprint, [a.identity for a in c.assertions], c.expected_output, c.split])
+        for c in suite.cases
     ]
     return digest_value([skill.fingerprint, sorted(cases), sorted(map(digest_value, suite.trigger_queries))])
 

@@ -12,6 +12,8 @@ from skilleval.project.model_settings import ModelSettings
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 
+NOTHING_GRADED = "no assertion was graded in both arms; name a judge_model or add typed checks"
+
 
 class Unfinished(Exception):
     """A result is missing, for want of budget or a model. All that was paid for is in the store."""
@@ -42,7 +44,7 @@ class Trial:
         """The `with_skill` arm against another."""
         found = contrast(runs, WITH_SKILL, other, {model.name: model.weight for model in self.models}, level)
         if found is None:
-            raise Unfinished("no assertion was graded in both arms; name a judge_model or add typed checks")
+            raise Unfinished(NOTHING_GRADED)
         return found
 
 

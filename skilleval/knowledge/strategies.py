@@ -1,4 +1,4 @@
-"""Ways to improve a skill, and choosing one by its record."""
+"""Ways to improve a skill, ranked by their records."""
 
 import re
 from collections import defaultdict
@@ -8,6 +8,7 @@ from statistics import fmean
 from msgspec import Struct
 from msgspec.structs import replace
 
+from skilleval.analysis.improvement import Edit
 from skilleval.knowledge.evidence import NO_MODEL, SkillEvidence, StrategyUse
 from skilleval.knowledge.managed_lines import with_managed_lines
 from skilleval.project.paths import safe_name
@@ -15,6 +16,7 @@ from skilleval.skills.sections import sections_of
 
 _DEAD_END_ATTEMPTS = 3
 _MOST_DISCOVERED = 30
+_CUTTING = ("slim-reference-manual", "library-to-instructions")
 _TREATS = re.compile(r"^Treats:(.*)$", re.MULTILINE | re.IGNORECASE)
 
 
@@ -86,16 +88,31 @@ def known_strategies(page: str, evidence: Sequence[SkillEvidence], model: str | 
     return list(strategies.values())
 
 
-def choose(strategies: Sequence[Strategy], causes: Sequence[str], spent: Collection[str]) -> Strategy | None:
-    """The most promising one that treats a cause. Between equals, the one for the earlier cause."""
+def credited(claimed: str, edits: Sequence[Edit]) -> str:
+    """The strategy that these edits speak for. One that cuts is not credited with edits that do not."""
+    name = strategy_name(claimed)
+    shrinks = any(edit.until for edit in edits if edit.op != "add") or (
+        sum(len(edit.new) - len(edit.old) * (edit.op != "add") for edit in edits if _is_in_body(edit)) < 0
+    )
+    if claimed.strip() and name != ABLATION.name and (shrinks or name not in _CUTTING):
+        return name
+    return "cut-text" if shrinks else "add-rule" if any(edit.op == "add" for edit in edits) else "reword"
+
+
+def _is_in_body(edit: Edit) -> bool:
+    return not edit.path or edit.path.casefold().endswith("skill.md")
+
+
+def fitting(strategies: Sequence[Strategy], causes: Sequence[str], spent: Collection[str]) -> list[Strategy]:
+    """Those that treat a cause, the most promising first. Between equals, the one for the earlier cause."""
 
     def merit(strategy: Strategy) -> tuple[float, float, int]:
         first_cause = min(causes.index(cause) for cause in strategy.treats if cause in causes)
         return strategy.promise, strategy.record.mean_gain, -first_cause
 
-    fitting = [strategy for strategy in strategies if set(strategy.treats) & set(causes)]
-    open_to_us = [each for each in fitting if each.name not in spent and not each.record.dead_end]
-    return max(open_to_us, key=merit, default=None)
+    treating = [strategy for strategy in strategies if set(strategy.treats) & set(causes)]
+    open_to_us = [each for each in treating if each.name not in spent and not each.record.dead_end]
+    return sorted(open_to_us, key=merit, reverse=True)
 
 
 def _written(page: str) -> Iterator[Strategy]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.improvement import Improvement
 from skilleval.evaluation.feedback import Feedback, read_feedback
+from skilleval.evaluation.trigger_test import neighbours_for
 from skilleval.improve.assignment import Assignment
 from skilleval.improve.attempt import improve
 from skilleval.improve.held_out import sides_of, with_sides
@@ -81,7 +82,8 @@ def briefed(loaded: LoadedSkill, assignment: Assignment) -> Assignment:
         _feedback(loaded),
         journal.attempts(),
     )
-    return replace_fields(assignment, dossier=dossier, neighbours=session.neighbours.get(slug, ()))
+    neighbours = neighbours_for(loaded.suite, session.neighbours.get(slug, ()))
+    return replace_fields(assignment, dossier=dossier, neighbours=neighbours, earlier=journal.attempts())
 
 
 def current_attempt(loaded: LoadedSkill) -> Improvement | None:

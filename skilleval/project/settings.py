@@ -28,6 +28,12 @@ class GateSettings(Struct, frozen=True, forbid_unknown_fields=True):
 
 class ImproveSettings(Struct, frozen=True, forbid_unknown_fields=True):
     rounds: Count = 4
+    candidates: Count = 3
+    """Proposed in each round."""
+    max_runs: Count | None = None
+    """The most runs of an attempt, beyond the skill's own evaluation."""
+    max_regressions: Annotated[int, Meta(ge=0)] = 0
+    """How many single assertions a rewrite may make worse."""
     saving_margin: Share = 0.2
     """A cut passes as a saving if a loss of this much pass rate is ruled out."""
 

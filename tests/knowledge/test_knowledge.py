@@ -19,7 +19,7 @@ from skilleval.knowledge.evidence import (
 from skilleval.knowledge.learn import rewrite_pages
 from skilleval.knowledge.managed_lines import with_managed_lines
 from skilleval.knowledge.pages import FOR_IMPROVING, STRATEGIES, read_guidance, starter_files
-from skilleval.knowledge.strategies import choose, known_strategies
+from skilleval.knowledge.strategies import fitting, known_strategies
 from skilleval.preflight.report import Preflight
 from skilleval.project.records import write_record
 from skilleval.suites.reader import parse_suite
@@ -55,7 +55,7 @@ def record(folder, *skills):
 
 def chosen(*uses, page=PAGE):
     strategies = known_strategies(page, [SkillEvidence(slug="other", uses=uses)], "mine")
-    return choose(strategies, ["too-heavy"], {"cut-idle-sections"})
+    return next(iter(fitting(strategies, ["too-heavy"], {"cut-idle-sections"})), None)
 
 
 def test_this_repositorys_knowledge_starts_as_the_packaged_one():
@@ -158,10 +158,8 @@ def test_reflection_reads_train_runs_once_and_its_strategy_can_be_chosen(tmp_pat
     assert not any(topic in prompt for topic in HELD_OUT_TOPICS)
     assert [found.name for found in evidence.reflections] == ["silent-omission", "checklist"]
     assert "Words go missing. Evidence: notes." in (tmp_path / "failures.md").read_text(encoding="utf-8")
-    assert (
-        choose(known_strategies("", read_evidence(tmp_path), None), ["redundant"], {"cut-idle-sections"}).name
-        == "checklist"
-    )
+    known = known_strategies("", read_evidence(tmp_path), None)
+    assert fitting(known, ["redundant"], {"cut-idle-sections"})[0].name == "checklist"
 
 
 BROKEN = {"evals": [{"prompt": "Hi", "assertions": [{"type": "contians", "value": "x"}]}]}

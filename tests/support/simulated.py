@@ -90,6 +90,7 @@ def make_assignment(
     dossier = compile_context(
         knowledge, skill.name, skill, suite, improver and improver.name, feedback, earlier
     )
+    more["earlier"] = earlier
     return Assignment(
         trial, suite, benchmark, dossier, lambda text: run_preflight(text.name, text, suite), improver, **more
     )
