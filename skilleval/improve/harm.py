@@ -29,6 +29,14 @@ def harmed_model(runs: Sequence[RunResult]) -> str | None:
     return next((f"it harms {model}, by {figures(found)}" for model, found in harmed), None)
 
 
+def signs_of_harm(runs: Sequence[RunResult]) -> str:
+    """To end the reason why a step was not kept."""
+    several = len({run.model for run in runs}) > 1
+    signs = [harmed_model(runs) if several else None]
+    signs += [f"it may be a regression that {each}" for each in _suspects(runs)[:1]]
+    return "".join(f"; {sign}" for sign in signs if sign)
+
+
 def steady_losses(
     measurements: Measurements, new: Skill, ids: Sequence[str], allowed: int
 ) -> list[Regression]:

@@ -10,6 +10,7 @@ from skilleval.analysis.improvement import Step, StepResult
 from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL
 from skilleval.evaluation.harness import Arm
 from skilleval.improve.edits import Refusal, apply_edits
+from skilleval.improve.harm import signs_of_harm
 from skilleval.improve.measurements import Measurements
 from skilleval.improve.refusals import is_cut
 from skilleval.improve.trial import DoesNotFit
@@ -118,6 +119,7 @@ class Race:
             candidate.settle("outdone", "another candidate went first", **seen)
             return True
         reason = f"it was dropped after one run on each of {len(heat)} failing train cases"
+        reason += signs_of_harm(self.measurements.step_runs(candidate.skill, self.incumbent, heat, 1))
         candidate.settle("no-gain", reason, candidate=candidate.skill.fingerprint, **seen)
         return False
 

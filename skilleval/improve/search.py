@@ -7,12 +7,11 @@ from statistics import fmean
 from typing import Any
 
 from skilleval.analysis.improvement import Diagnosis, Edit, Step
-from skilleval.analysis.runs import RunResult
 from skilleval.improve.ablate import cut_idle_sections
 from skilleval.improve.body_part import Behaviour
 from skilleval.improve.confirmation import runs_to_reserve
 from skilleval.improve.edits import Refusal, apply_edits
-from skilleval.improve.harm import harmed_model, steady_losses
+from skilleval.improve.harm import signs_of_harm, steady_losses
 from skilleval.improve.measurements import Measurements
 from skilleval.improve.proposals import Proposer
 from skilleval.improve.race import HEAT_CASES, TOO_LONG, Candidate, Entry, Race
@@ -70,7 +69,9 @@ class Search:
                 idle = 0
                 if self._has_no_room():
                     break
-            elif any(step.train_gain is not None for step in self.steps[tried:]):
+            elif any(
+                step.train_gain is not None or step.result == "already-tried" for step in self.steps[tried:]
+            ):
                 idle += 1
                 if idle >= max(_PLATEAU, self.settings.rounds // 2):
                     break
@@ -210,7 +211,8 @@ class Search:
         measured |= {"train_gain": gain, "train_account": race.account(candidate)}
         could_rise = any(self.measurements.shortfalls(self.best, train).values())
         if not race.is_ahead(candidate, gain) and (could_rise or gain < 0):
-            raise Refusal("no-gain", f"the train mean did not rise ({gain:+.2f})")
+            signs = signs_of_harm(self.measurements.step_runs(candidate.skill, self.best, train))
+            raise Refusal("no-gain", f"the train mean did not rise ({gain:+.2f}){signs}")
         self._require_no_loss(candidate.skill, train)
 
     def _on_held_out(self, candidate: Candidate, race: Race, measured: dict[str, Any]) -> str:
@@ -218,7 +220,10 @@ class Search:
         gain = measured["held_out_gain"] = self.layer.trial.difference(runs).delta
         self.held_out_tries += 1
         if not race.is_ahead(candidate, gain):
-            raise Refusal("no-gain", _why_not_kept(measured["train_gain"], gain, runs))
+            only = "it helps only the train cases: " if measured["train_gain"] > 0 else ""
+            raise Refusal(
+                "no-gain", f"{only}the held-out mean did not rise ({gain:+.2f}){signs_of_harm(runs)}"
+            )
         self._require_no_loss(candidate.skill, self._ids)
         if gain > 0:
             return f"the held-out mean rose by {gain:.2f}"
@@ -230,10 +235,3 @@ class Search:
             allowed = self.settings.max_regressions
             if losses := steady_losses(self.measurements, skill, ids, allowed):
                 raise Refusal("regresses", f"it has a regression: {losses[0]}")
-
-
-def _why_not_kept(train: float, held_out: float, runs: Sequence[RunResult]) -> str:
-    only = "it helps only the train cases: " if train > 0 else ""
-    reason = f"{only}the held-out mean did not rise ({held_out:+.2f})"
-    harm = harmed_model(runs) if len({run.model for run in runs}) > 1 else None
-    return f"{reason}; {harm}" if harm else reason

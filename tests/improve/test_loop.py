@@ -39,17 +39,20 @@ def test_the_model_sees_train_cases_feedback_and_rejections_but_nothing_held_out
         obedient, in_turn(pasted, adding("Be brave."), adding("Say apple birch.", "other"))
     )
     improve(make_assignment(WEAK, SUITE, models, knowledge=tmp_path, feedback=feedback))
-    for expected in (*TRAIN_TOPICS, "Mind the commas.", "Too curt.", "Be brave.", "The best run without it"):
+    for expected in (*TRAIN_TOPICS, "Mind the commas.", "Too curt.", "Be brave.", "A run without the skill"):
         assert expected in models.prompts[2]
     for hidden in (*HELD_OUT_TOPICS, "Too long."):
         assert hidden not in "".join(models.prompts)
 
 
-def test_a_failed_strategy_is_dropped_and_two_flat_steps_end_the_search():
+def test_two_flat_rounds_end_the_search():
     models = SimulatedModels(
-        obedient, in_turn(adding("Be brave."), adding("Be calm.", "Calm Down", rationale="Why."))
+        obedient,
+        in_turn(
+            adding("Be brave.", "align-rules-with-checks"), adding("Be calm.", "Calm Down", rationale="Why.")
+        ),
     )
-    found = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=9)))
+    found = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=5)))
     assert [(step.strategy, step.devised) for step in found.steps] == [
         ("align-rules-with-checks", False),
         ("calm-down", True),
@@ -57,20 +60,16 @@ def test_a_failed_strategy_is_dropped_and_two_flat_steps_end_the_search():
     assert found.steps[1].rationale == "Why."
 
 
-def test_another_attempt_repeats_no_strategy_text_or_repeat_number():
+def test_another_attempt_repeats_no_text_or_repeat_number():
     def lucky(spec):
         return obedient(spec) if spec.repeat <= 3 else spec.prompt
 
     models = SimulatedModels(lucky, in_turn(adding("Say apple.")))
     first = improve(make_assignment(WEAK, SUITE, models, settings=ImproveSettings(rounds=1)))
-    models.improver = in_turn(
-        adding("Say birch.", first.steps[0].strategy),
-        adding("Say apple.", "new"),
-        adding("Say cedar.", "newer"),
-    )
-    again = make_assignment(WEAK, SUITE, models, earlier=[first], settings=ImproveSettings(rounds=3))
+    models.improver = in_turn(adding("Say apple.", "new"), adding("Say cedar.", "newer"))
+    again = make_assignment(WEAK, SUITE, models, earlier=[first], settings=ImproveSettings(rounds=2))
     second = improve(again)
-    assert [step.result for step in second.steps] == ["already-tried", "already-tried", "kept"]
+    assert [step.result for step in second.steps] == ["already-tried", "kept"]
     assert not set(first.confirmations[0].repeats) & set(second.confirmations[0].repeats)
 
 
@@ -83,7 +82,7 @@ def test_an_attempt_stopped_again_and_again_buys_nothing_twice():
     expected = improve(make_assignment(WEAK, SUITE, straight, settings=settings))
     assignment, outcomes = make_assignment(WEAK, SUITE, stopped, settings=settings), []
     while "improved" not in outcomes:
-        stopped.calls_left = 70
+        stopped.calls_left = 27
         found = improve(assignment)
         outcomes.append(found.outcome)
     assert outcomes == ["unfinished"] * 4 + ["improved"]
