@@ -93,7 +93,8 @@ class Program(Protocol):
     """If it keeps its shell from the key and the network: arguments that succeed where that sandbox works."""
     litter: tuple[str, ...] = ()
     """Folders of the work folder in which it leaves files of its own."""
-
+    counts_whole_conversation: bool = False
+    """Whether the tokens that it reports once resumed include those that it reported before."""
     native_binary: str = ""
     """Below `node_modules`, where its command is only a script that needs node."""
     login_file: str = ""

@@ -49,7 +49,12 @@ def attempt_case(setup: CliSetup, spec: RunSpec, meter: Meter) -> RunRecord:
         process, folder = CliProcess(setup, bench), bench.absolute(setup.program.skills_folder)
         if root := skill and root_of(skill, folder):
             bench.variables["CLAUDE_PLUGIN_ROOT"] = root
-        obstacles = _prepare(bench, spec, setup)
+        if spec.setup and bench.back_end and (lacking := bench.set_up(spec.setup)):
+            return replace(not_run(lacking[0]), obstacles=tuple(lacking))
+        obstacles = [NO_SANDBOX] if spec.setup and not bench.back_end else []
+        obstacles += (
+            [_REPOSITORY_REMOVED] if setup.distrusts_repositories and _lose_repositories(bench) else []
+        )
         installed = skills_to_install(skill, world.companions, folder)
         install(process, installed)
         with ExitStack() as stack:
@@ -78,17 +83,12 @@ def attempt_query(setup: CliSetup, listings: Sequence[Listing], query: str, mete
     return stream
 
 
-def _prepare(bench: Workbench, spec: RunSpec, setup: CliSetup) -> list[Obstacle]:
-    obstacles = (bench.set_up(spec.setup) if bench.back_end else [NO_SANDBOX]) if spec.setup else []
-    if setup.distrusts_repositories:
-        bench.lay_out()
-        try:
-            obstacles += [_REPOSITORY_REMOVED] if remove_repositories(bench.root / WORK_FOLDER[1:]) else []
-        except OSError as error:
-            raise JobError(
-                "rejected", f"the case's repository cannot be removed: {error.strerror}"
-            ) from error
-    return obstacles
+def _lose_repositories(bench: Workbench) -> bool:
+    bench.lay_out()
+    try:
+        return remove_repositories(bench.root / WORK_FOLDER[1:])
+    except OSError as error:
+        raise JobError("rejected", f"the case's repository cannot be removed: {error.strerror}") from error
 
 
 def _with_use_of(skill: Skill, record: RunRecord, loaded: Sequence[str]) -> RunRecord:

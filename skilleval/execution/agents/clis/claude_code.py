@@ -36,6 +36,7 @@ class ClaudeCode(Program):
     executable = "claude"
     skills_folder = ".claude/skills"
     tools = (*dict.fromkeys(_TOOL_NAMES.values()), "Grep", "Agent")
+    counts_whole_conversation = True
 
     def address(self, prompt: str, skill: Skill | None) -> tuple[str, bool]:
         if not skill:
@@ -63,6 +64,9 @@ class ClaudeCode(Program):
         variables |= {str(self.key_variable(model)): key, "CLAUDE_CODE_MAX_RETRIES": "0"}
         if model.api_base:
             variables["ANTHROPIC_BASE_URL"] = model.api_base
+        if extras.only_answers:
+            # An @ before a path in what it is shown would have that file read and sent.
+            variables["CLAUDE_CODE_DISABLE_ATTACHMENTS"] = "1"
         if extras.state_folder:
             variables["CLAUDE_CONFIG_DIR"] = f"{extras.state_folder}/.claude"
         return Invocation(arguments, variables)

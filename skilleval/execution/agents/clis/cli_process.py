@@ -42,11 +42,11 @@ class CliProcess:
     def __init__(self, setup: CliSetup, bench: Workbench) -> None:
         assert setup.installation
         self.setup, self.bench, program = setup, bench, setup.program
-        self.installation = setup.installation
+        self.installation, self._earlier = setup.installation, Stream()
         # Apart from the run's folders, so that the program's own state does not count as bytes written.
         outside = bench.enter_context(temporary_folder())
         self.pipes, home = outside / "pipes", outside / "home"
-        for folder in (self.pipes, (home / program.login_file).parent if setup.model.login else home):
+        for folder in (self.pipes, home, (home / program.login_file).parent):
             folder.mkdir(parents=True, exist_ok=True)
         self.mounts = [Mount(self.pipes, PIPES_FOLDER, writable=True)]
         self.mounts += [] if bench.is_container else [Mount(home, HOME, writable=True)]
@@ -79,13 +79,27 @@ class CliProcess:
         with meter.call(price.cost(*_TURN_TOKENS) * left.max_turns if price else None) as receipt:
             started = time.monotonic()
             result = self._run(prompt, extras, left, is_broken)
-            stream = program.read(result.output)
+            stream = self._with_own_tokens(program.read(result.output))
             stream.seconds, stream.usage = time.monotonic() - started, _priced(stream, model)
-            receipt.cost_usd = 0.0 if stream.fault and not stream.messages else stream.usage.cost_usd
+            was_answered = stream.messages or stream.usage.input_tokens
+            receipt.cost_usd = stream.usage.cost_usd if was_answered else 0.0
         limit = self._limit_reached("" if stream.stop_reason else result.output, left)
         if not is_broken():
             stream.stop_reason = limit or ending_of(model.name, stream, result, result.errors)
         return stream
+
+    def _with_own_tokens(self, stream: Stream) -> Stream:
+        """Without those of the conversation's earlier starts."""
+        now, before = stream.usage, self._earlier.usage
+        if not (self.setup.program.counts_whole_conversation and now.input_tokens):
+            return stream
+        cached = stream.cached_tokens - self._earlier.cached_tokens
+        own = Usage(
+            now.input_tokens - (before.input_tokens or 0),
+            (now.output_tokens or 0) - (before.output_tokens or 0),
+        )
+        self._earlier = stream
+        return replace(stream, usage=own, cached_tokens=cached)
 
     def _run(
         self, prompt: str, extras: Extras, left: Limits, is_broken: Callable[[], object]

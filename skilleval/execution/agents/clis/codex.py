@@ -45,17 +45,10 @@ _FIXED_SETTINGS = {
     "features.omit_skill_descriptions": False,
 }
 _TOOLS_OFF = (
-    *(
-        "shell_tool",
-        "unified_exec",
-        "view_image",
-        "multi_agent",
-        "apps",
-        "goals",
-        "sleep_tool",
-        "tool_suggest",
-    ),
-    *("image_generation", "browser_use", "computer_use"),
+    *("features.shell_tool", "features.unified_exec", "features.sleep_tool", "features.view_image"),
+    *("features.apps", "features.goals", "features.tool_suggest", "features.image_generation"),
+    *("features.browser_use", "features.computer_use", "features.multi_agent", "agents.enabled"),
+    "tools.experimental_request_user_input.enabled",
 )
 # Codex gives an error no code, so it is known by the words that Codex itself has for it.
 _CAUSES: dict[str, Any] = {
@@ -74,6 +67,7 @@ class Codex(Program):
     tools = ("bash", "write_file")
     turn_marker = '"type":"item.started"'
     shell_test = ("sandbox", "--", "true")
+    counts_whole_conversation = True
     native_binary = "@openai/**/vendor/*/bin/codex"
     login_file = ".codex/auth.json"
 
@@ -100,6 +94,8 @@ class Codex(Program):
             settings |= {
                 "model_providers.chosen.requires_openai_auth": True,
                 "cli_auth_credentials_store": "file",
+                # The account's connectors would be tools of every run.
+                "features.apps": False,
             }
             # With a login, Codex knows its own address.
             settings = {
@@ -107,15 +103,7 @@ class Codex(Program):
             }
         options = [f"--config={name}={_as_toml(value)}" for name, value in settings.items()]
         options += [f"--image={image_name(index, image)}" for index, image in enumerate(extras.images)]
-        # A container is its sandbox, and one in which Codex's own does not start.
-        walls = (
-            "read-only"
-            if extras.only_answers
-            else "danger-full-access"
-            if extras.state_folder
-            else "workspace-write"
-        )
-        arguments = ["exec", "--json", "--sandbox", walls, "--strict-config"]
+        arguments = ["exec", "--json", "--sandbox", _walls(extras), "--strict-config"]
         arguments += ["--ephemeral"] * (not extras.is_conversation)
         arguments += ["--skip-git-repo-check"] * bool(extras.state_folder or extras.only_answers)
         arguments += [*options, *["resume", "--last"] * extras.resumes, "-"]
@@ -139,6 +127,14 @@ class Codex(Program):
         return stream
 
 
+def _walls(extras: Extras) -> str:
+    if extras.only_answers:
+        # Some models are offered `apply_patch` whatever the settings say.
+        return "read-only"
+    # A container is its sandbox, and one in which Codex's own does not start.
+    return "danger-full-access" if extras.state_folder else "workspace-write"
+
+
 def _settings_for(extras: Extras) -> dict[str, object]:
     settings: dict[str, object] = {}
     for name, argv in extras.servers.items():
@@ -149,7 +145,7 @@ def _settings_for(extras: Extras) -> dict[str, object]:
     if extras.shell_variables:
         # A login shell's profile would set PATH anew.
         settings |= {"shell_environment_policy.set": extras.shell_variables, "allow_login_shell": False}
-    return settings | {f"features.{name}": False for name in _TOOLS_OFF if extras.only_answers}
+    return settings | dict.fromkeys(_TOOLS_OFF if extras.only_answers else (), False)
 
 
 def _as_toml(value: object) -> str:

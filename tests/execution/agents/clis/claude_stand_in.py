@@ -12,7 +12,9 @@ def say(role, **block):
 
 def answer(text):
     say("assistant", type="text", text=text)
-    print(json.dumps({"type": "result"}))
+    starts = 1 + ("--continue" in sys.argv)
+    totals = {"inputTokens": 100 * starts, "outputTokens": 20 * starts}
+    print(json.dumps({"type": "result", "modelUsage": {"scripted": totals}}))
 
 
 def use_tools(name, command):

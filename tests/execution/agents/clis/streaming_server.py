@@ -11,7 +11,8 @@ INPUT_TOKENS, OUTPUT_TOKENS = 100, 20
 @dataclass
 class Call:
     name: str
-    arguments: dict
+    arguments: dict | str
+    """Text for a tool that takes code."""
     namespace: str | None = None
 
 
@@ -48,7 +49,10 @@ def _messages_events(reply, number):
 
 
 def _responses_events(reply, number):
-    if isinstance(reply, Call):
+    if isinstance(reply, Call) and isinstance(reply.arguments, str):
+        call = {"call_id": f"call_{number}", "name": reply.name, "input": reply.arguments}
+        item = {"type": "custom_tool_call", **call}
+    elif isinstance(reply, Call):
         call = {"call_id": f"call_{number}", "name": reply.name, "arguments": json.dumps(reply.arguments)}
         item = {
             "type": "function_call",

@@ -19,6 +19,7 @@ from tests.checks.grading import grade
 from tests.conftest import MADE_UP_KEY
 from tests.execution.agents.clis.known_clis import CLIS
 from tests.execution.support import CASE, SKILL, limited, needs_sandbox, perform, script_at, written
+from tests.support.meter import RecordingMeter
 
 pytestmark = needs_sandbox
 
@@ -104,6 +105,18 @@ def test_an_opted_in_program_gets_its_key_and_no_record_does(own):
 def test_a_crash_or_silence_is_an_error(own, code, told):
     with pytest.raises(JobError, match=told):
         perform(own(code))
+
+
+def test_a_start_that_never_reached_the_model_costs_nothing(own):
+    meter = RecordingMeter(max_attempts=2)
+    with pytest.raises(JobError):
+        perform(own("exit 1", input_usd_per_mtok=1.0, output_usd_per_mtok=1.0), meter=meter)
+    assert [receipt.cost_usd for receipt in meter.receipts] == [0, 0]
+
+
+def test_a_program_is_not_started_after_a_setup_that_lacked_something(own):
+    record = perform(own("echo hello"), replace(CASE, setup="no-such-tool init"))
+    assert (record.stop_reason, record.obstacles[0].cure) == ("not_run", missing_program("no-such-tool").cure)
 
 
 def test_a_program_that_runs_out_of_time_is_graded_as_it_stands(own):

@@ -258,6 +258,17 @@ def test_a_case_with_mocks_a_companion_and_a_second_turn(cli, model, endpoint, p
     ] == []
 
 
+@codex_only
+def test_a_model_that_calls_tools_from_code_leaves_the_same_trace(cli, model, endpoint):
+    code = """text(await tools.exec_command({cmd: "cat .agents/skills/greeter/SKILL.md"}));
+        text(await tools.mcp__case__weather({}));"""
+    endpoint.script = in_order(Call("exec", code), "Done.")
+    case = replace(CASE, world=World(mocks=Mocks(tools=(MockTool("weather", returns="Rain."),))))
+    record = perform(replace(model, name="codex/gpt-6.2-sol"), case, SKILL)
+    assert ([step.tool for step in record.steps], record.skill_loaded) == (["bash", "weather"], True)
+    assert "Rain." in json.dumps(endpoint.requests[-1].body)
+
+
 def test_a_bundles_skills_are_loaded_by_name_and_find_their_plugin(cli, model, endpoint):
     member = replace(PLANNER, body="Run ${CLAUDE_PLUGIN_ROOT}/shared.sh")
     members = (Member("skills/planner", member), Member("skills/greeter", SKILL))

@@ -43,6 +43,7 @@ def test_with_only_a_login_a_case_has_its_mock_its_second_turn_and_its_judge(sub
     assert subscriber.build() == []
     runs = subscriber.json("workspaces/tickets/benchmark.json")["runs"]
     assert [[each["passed"] for each in run["expectations"]] for run in runs] == [[True] * 3] * 2
+    assert [(run["input_tokens"], run["output_tokens"]) for run in runs] == [(200, 40)] * 2
     assert not any(TOKEN.encode() in content for _, content in subscriber.snapshot().values())
 
 
