@@ -253,5 +253,15 @@ def test_cases_in_the_wrong_place_are_pointed_out(project, path):
     project.write(f"skills/alpha/{path}", {"evals": make_cases("alpha")})
     project.write("skills/alpha/assets/data.json", {})
     output = project.doit().output
-    assert f"{path}: this looks like cases; move it into evals/" in output
+    assert f"{path}: this is shaped like a suite" in output
     assert "data.json" not in output
+
+
+def test_the_card_gives_the_error_of_a_case_with_no_verdict(project):
+    project.add_skill("alpha")
+    project.server.script = lambda request: (
+        error(400, "too spicy") if "Question 2" in request.text else obedient(request)
+    )
+    assert project.doit().code == 3
+    case = project.text("skill-cards/alpha-v0.1.0.md").partition("### Case case-2")[2].partition("###")[0]
+    assert "No run of this case has a verdict: " in case and "too spicy" in case

@@ -1,6 +1,7 @@
 """Which stored result stands, and what becomes of a job's journal."""
 
 import errno
+import logging
 from dataclasses import dataclass
 
 import pytest
@@ -110,7 +111,8 @@ def test_a_journal_is_kept_unless_it_leads_nowhere(build, failures, result):
 def test_a_full_temporary_folder_stops_the_spending_with_one_message(build, caplog):
     full = failing(OSError(errno.ENOSPC, "No space left on device"))
     assert build(Answering(full), Answering("unasked", "second")) == ["disk", "disk"]
-    assert len(caplog.messages) == 1 and "make room and build again" in caplog.text
+    (shown,) = [record.message for record in caplog.records if record.levelno >= logging.WARNING]
+    assert "make room and build again" in shown
 
 
 def test_the_fault_of_a_model_that_plays_the_user_is_not_the_execution_models(build):
