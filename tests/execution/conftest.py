@@ -2,10 +2,13 @@ import re
 import shutil
 import subprocess
 import tarfile
+from pathlib import Path
 
 import pytest
 
 PROGRAMS = "bash sh cat chown env find head id ln mkdir rm rmdir sleep stat tar touch".split()  # noqa: SIM905
+# For the real agent CLIs.
+REST_OF_LIBC = ("libm.so.6", "librt.so.1", "libdl.so.2", "libpthread.so.0")
 # Podman's defaults ask for more open files than some hosts allow, and crun cannot use hybrid cgroups.
 CONTAINERS_CONF = '[containers]\ndefault_ulimits = ["nofile=1024:1024", "nproc=4096:4096"]\n'
 WITH_RUNC = '[engine]\nruntime = "runc"\n'
@@ -19,7 +22,9 @@ def write_root_file_system(target):
             archive.add(path, f"bin/{name}")
         archive.add(shutil.which("env"), "usr/bin/env")
         archive.add("/tmp", recursive=False)
-        for library in set(re.findall(r"(/\S+) \(0x", linked)):
+        libraries = set(re.findall(r"(/\S+) \(0x", linked))
+        beside = (Path(library).with_name(name) for library in libraries for name in REST_OF_LIBC)
+        for library in libraries | {str(path) for path in beside if path.exists()}:
             archive.add(library)
 
 

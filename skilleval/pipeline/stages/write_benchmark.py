@@ -15,7 +15,7 @@ from skilleval.analysis.summary import summarise
 from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.evaluation.feedback import read_feedback
 from skilleval.evaluation.run_folders import RESPONSE
-from skilleval.execution.sandbox.commands import sandbox_name
+from skilleval.execution.sandbox.backend_choice import has_shell
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.iterations import SNAPSHOT, current_iteration, prune_runs, write_snapshot
 from skilleval.pipeline.loaded_skill import LoadedSkill
@@ -52,7 +52,7 @@ def provenance_of(loaded: LoadedSkill, iteration: int) -> Provenance:
 def _lacks_sandbox(loaded: LoadedSkill) -> bool:
     has_commands = any(a.kind == "command" for case in loaded.cases for a in case.assertions)
     wanted = has_commands or any(model.tools for model in loaded.models)
-    return bool(loaded.cases) and wanted and sandbox_name(loaded.environment) is None
+    return wanted and not all(has_shell(loaded.environment, case.world) for case in loaded.cases)
 
 
 def _files_to_open(loaded: LoadedSkill) -> list[str]:

@@ -46,6 +46,14 @@ def test_what_does_not_install_costs_only_its_own_case_and_no_call(project, podm
     assert graded == {("container", "with_skill"): [True], ("container", "without_skill"): [False]}
 
 
+def test_cases_with_their_own_containers_need_no_other_sandbox(project, podman_image):
+    project.configure(repeats=1, sandbox="podman", sandbox_image="localhost/never-pulled")
+    project.add_skill("maker", cases=[case("container", WRITTEN, image=podman_image)])
+    finished = project.doit()
+    assert finished.code == 0
+    assert "no sandbox" not in (finished.output + project.text("skill-cards/maker-v0.1.0.md")).lower()
+
+
 def test_a_fetched_skills_packages_wait_for_the_grant_and_its_runs_then_heal(project, tmp_path):
     source = tmp_path / "source"
     project.add_skill("maker", cases=[case("table", WRITTEN, python=["tabulate==0.9.0"])])

@@ -15,10 +15,11 @@ from skilleval.project.files import File
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError
 from skilleval.suites.suite import Turn
+from skilleval.suites.world import CaseEnvironment
 from tests.checks.grading import grade
 from tests.conftest import MADE_UP_KEY
 from tests.execution.agents.clis.known_clis import CLIS
-from tests.execution.support import CASE, SKILL, limited, needs_sandbox, perform, script_at, written
+from tests.execution.support import CASE, SKILL, in_world, limited, needs_sandbox, perform, script_at, written
 from tests.support.meter import RecordingMeter
 
 pytestmark = needs_sandbox
@@ -169,6 +170,13 @@ def test_with_no_sandbox_a_clis_run_has_its_limits_and_heals(tmp_path, monkeypat
 
     script_at(tmp_path / "claude", "for _ in {1..20}; do sleep 600 & done; wait")
     assert perform(model, environment=bare).stop_reason == "max_processes"
+
+
+def test_a_cli_that_does_not_start_in_a_cases_container_is_not_run(stand_in, podman_image):
+    model = stand_in(CLAUDE_CODE, "echo no libc; exit 1", allow_unconfined=True)
+    record = perform(model, in_world(environment=CaseEnvironment(image=podman_image)))
+    assert record.stop_reason == "not_run"
+    assert record.obstacles[0].detail.endswith("does not start in the case's container: no libc")
 
 
 def test_a_users_program_with_a_key_needs_the_opt_in_too(own):

@@ -19,6 +19,7 @@ from skilleval.models.chat import ChatRequest, Image, Message, Text
 from skilleval.models.providers import model_for
 from skilleval.project.files import File
 from skilleval.project.model_settings import ModelSettings
+from skilleval.project.sandbox_settings import Grants
 from skilleval.scheduling.jobs import JobError
 from skilleval.skills.skill import Member, Skill
 from skilleval.suites.world import CaseEnvironment, Companion, Mocks, MockTool, World
@@ -219,8 +220,6 @@ def in_order(*replies):
 @pytest.mark.parametrize("place", ["bubblewrap", "none", "container"])
 def test_a_case_with_mocks_a_companion_and_a_second_turn(cli, model, endpoint, place, request):
     image = request.getfixturevalue("podman_image") if place == "container" else None
-    if image and cli.provider == "opencode":
-        pytest.skip("the image has no rg")
     world = World(
         environment=CaseEnvironment(image=image, variables={"REGION": "eu"}),
         companions=(Companion(PLANNER),),
@@ -240,7 +239,8 @@ def test_a_case_with_mocks_a_companion_and_a_second_turn(cli, model, endpoint, p
         "Filed.",
     )
     model = replace(model, allow_unconfined=model.allow_unconfined or place != "bubblewrap")
-    environment = Environment(sandbox="podman" if image else place)
+    ripgrep = tuple(str(path.parent) for path in Path(INSTALLED).glob("node_modules/@openai/**/rg"))
+    environment = Environment(sandbox="podman" if image else place, grants=Grants(paths=ripgrep))
     record = perform(model, replace(CASE, world=world), SKILL, environment)
 
     assert (record.answer, record.user_messages, record.skill_loaded) == ("Filed.", 1, False)
