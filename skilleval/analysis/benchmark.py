@@ -73,6 +73,8 @@ class Row(Struct, frozen=True, kw_only=True):
     """Whether to install it, in a sentence or two. The row, the page and the card all show this one."""
     group: str = ""
     """The folder of tasks that it is one of. Such rows also have one overall gain."""
+    members: tuple[str, ...] = ()
+    """Of a bundle: the names of the skills that were measured together."""
 
 
 class Spread(Struct, frozen=True):

@@ -63,6 +63,7 @@ def summarise(
         errors=0 if status == "dependency-gated" else sum(run.broken for run in usable or runs),
         flags=(*preflight.flags, *["partial"] * bool(provenance.cases_left_out)),
         group=provenance.group,
+        members=preflight.members,
         trigger_accuracy=triggers.accuracy if triggers and triggers.complete else None,
         date=max((run.finished_at[:10] for run in runs), default="") or None,
         provenance=provenance,

@@ -10,7 +10,7 @@ from skilleval.analysis.benchmark import Interval
 from skilleval.analysis.numbers import counted
 from skilleval.analysis.proportions import kappa, share, wilson
 from skilleval.analysis.runs import Expectation, RunResult
-from skilleval.evaluation.feedback import Label
+from skilleval.evaluation.feedback import Label, Subject, Subjects
 from skilleval.evaluation.judge_accuracy import JudgeAccuracy
 from skilleval.evaluation.judge_controls import Control, is_swayed
 from skilleval.project.records import FORMAT
@@ -54,10 +54,10 @@ class Calibration(Struct, frozen=True, kw_only=True):
     """The first of them."""
 
 
-def verdicts_of(judge: str, runs: Sequence[RunResult]) -> dict[tuple[str, str], tuple[str, Expectation]]:
-    """By output hash and assertion: the case, and what this judge ruled."""
+def verdicts_of(judge: str, runs: Sequence[RunResult]) -> dict[Subject, Expectation]:
+    """What this judge ruled."""
     return {
-        (run.output_hash, verdict.text): (run.case, verdict)
+        Subject(run.output_hash, run.case, verdict.text): verdict
         for run in runs
         if run.judge_model == judge
         for verdict in run.expectations
@@ -69,7 +69,9 @@ def against_labels(judge: str, labels: Sequence[Label], runs: Sequence[RunResult
     """None where no label is of a verdict that this judge gave. `runs` may be of any iterations."""
     verdicts = verdicts_of(judge, runs)
     matched = [
-        (label, *found) for label in labels if (found := verdicts.get((label.output_hash, label.assertion)))
+        (label, subject.case, verdicts[subject])
+        for subject, label in Subjects(runs).match(labels).items()
+        if subject in verdicts
     ]
     if not matched:
         return None

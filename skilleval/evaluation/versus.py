@@ -45,6 +45,7 @@ class Lead(Struct, frozen=True, kw_only=True):
 class Versus(Lead, frozen=True, kw_only=True):
     slug: str
     rival: str
+    skill_fingerprint: str = ""
     suites: dict[str, Lead] = {}
     """By the slug of the skill that the cases were written for."""
     summary: str = ""
@@ -72,6 +73,7 @@ def versus(first: Contender, rival: Contender, models: Sequence[ModelSettings], 
         **{name: getattr(overall, name) for name in Lead.__struct_fields__},
         slug=first.slug,
         rival=rival.slug,
+        skill_fingerprint=first.skill.fingerprint,
         suites=suites,
         summary="\n".join([*lines, *(f"{model} was skipped: {why}" for model, why in skipped.items())]),
         problem=None if overall.cases else "no assertion could be graded for both skills",

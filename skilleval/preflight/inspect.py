@@ -97,6 +97,7 @@ def run_preflight(
         data_fallback=fallback,
         phantom_paths=phantoms,
         shipped_tools=shipped,
+        members=tuple(member.skill.name for member in skill.members),
         gated_reason="; ".join(gated_reasons) or None,
     )
 

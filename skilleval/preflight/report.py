@@ -52,6 +52,8 @@ class Preflight(Struct, frozen=True):
     """Why it is `dependency-gated`, with the cure."""
     invalid: str | None = None
     """Why the skill or its suite could not be read."""
+    members: tuple[str, ...] = ()
+    """Of a bundle: the names of its skills."""
     format: int = FORMAT
 
     @property

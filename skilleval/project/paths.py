@@ -80,6 +80,9 @@ class Workspace(Struct, frozen=True):
     def versus(self, rival: str) -> Path:
         return self.folder / f"versus-{rival}.json"
 
+    def versus_files(self) -> list[Path]:
+        return sorted(self.folder.glob(self.versus("*").name))
+
     @property
     def improvement(self) -> Path:
         return self.folder / "improvement.json"

@@ -27,6 +27,9 @@ FLAG_MEANINGS = {
     "improvement-attempted": "A rewrite was tried, and none passed the held-out gate.",
 }
 
+DOUBTING_FLAGS = ("cut-short", "refused", "partial")
+"""They put the result itself in doubt, and each comes with a warning."""
+
 VERDICT_COLOURS = {
     "Recommended": "#0a7059",
     "Conditional": "#1d62a8",
@@ -36,15 +39,17 @@ VERDICT_COLOURS = {
 """Best first."""
 
 
-def why_unranked(row: Row) -> str:
-    return "too few cases" if row.status == "complete" else row.status
+def _why_unranked(row: Row) -> str:
+    if row.status != "complete":
+        return row.status
+    return "one task" if row.group else "too few cases"
 
 
 def verdict_or_why_not(row: Row) -> str:
     """What the leaderboard, the badge and the report all say."""
     if row.verdict and "partial" in row.flags:
         return "partial run"
-    return row.verdict if row.verdict and has_rank(row) else why_unranked(row)
+    return row.verdict if row.verdict and has_rank(row) else _why_unranked(row)
 
 
 def counts_toward_calibrate(verdict: Expectation) -> bool:

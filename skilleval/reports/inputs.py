@@ -12,11 +12,25 @@ from skilleval.evaluation.calibrate import Calibration
 from skilleval.evaluation.compare import Comparison
 from skilleval.evaluation.explanation import Explanation
 from skilleval.evaluation.feedback import Feedback, read_feedback
+from skilleval.evaluation.versus import Versus
 from skilleval.preflight.report import Preflight
 from skilleval.project.paths import Workspace
 from skilleval.project.records import read_optional, read_record
 
 MAX_EARLIER_ITERATIONS = 19
+
+
+class CaseBrief(Struct, frozen=True):
+    """What a reviewer needs of a case in cases.json, beside its prompt."""
+
+    id: str
+    expected_output: str = ""
+    files: dict[str, str] = {}
+    user: str = ""
+
+
+class _Briefs(Struct, frozen=True):
+    cases: tuple[CaseBrief, ...] = ()
 
 
 class ReportInputs(Struct, frozen=True, kw_only=True):
@@ -31,6 +45,8 @@ class ReportInputs(Struct, frozen=True, kw_only=True):
     ablation: Ablation | None = None
     improvement: Improvement | None = None
     explanation: Explanation | None = None
+    rivalries: tuple[Versus, ...] = ()
+    briefs: dict[str, CaseBrief] = {}
     feedback: Feedback = Feedback()
     earlier: dict[int, Row] = {}
     """By iteration, oldest first."""
@@ -55,6 +71,8 @@ def load_report_inputs(workspace: Workspace, version: str = "") -> ReportInputs:
     explanation = read_optional(workspace.explanation, Explanation)
     is_explained = explanation and explanation.failures_digest == benchmark.failures_digest
     improvement = current_improvement(workspace)
+    rivalries = (read_record(path, Versus) for path in workspace.versus_files())
+    listed = read_optional(workspace.cases, _Briefs) or _Briefs()
     numbers = workspace.iterations()
     earlier = {
         number: read_optional(workspace.iteration(number) / "benchmark.json", Row)
@@ -71,6 +89,8 @@ def load_report_inputs(workspace: Workspace, version: str = "") -> ReportInputs:
         ablation=ablation if ablation and ablation.skill_fingerprint == fingerprint else None,
         improvement=improvement,
         explanation=explanation if is_explained else None,
+        rivalries=tuple(each for each in rivalries if each.cases and each.skill_fingerprint == fingerprint),
+        briefs={brief.id: brief for brief in listed.cases},
         feedback=read_feedback(map(workspace.feedback, numbers)),
         earlier={number: row for number, row in earlier.items() if row},
     )

@@ -49,6 +49,8 @@ class Reading(Struct, frozen=True, array_like=True):
 class Wording(Struct, frozen=True, array_like=True, kw_only=True):
     description: str = ""
     variant: str = ""
+    bundle: str = ""
+    members: str = ""
     trigger: str = ""
     quality: str = ""
     value: str = ""
@@ -65,6 +67,7 @@ class Listing(Struct, frozen=True, array_like=True):
     slug: str
     name: str
     category: str
+    folder: str
     flags: tuple[str, ...]
     report: str
     badge: str
@@ -91,6 +94,7 @@ def script_data(rows: Sequence[Row], models: Sequence[str], axis: Axis) -> dict[
             visible(row.slug),
             visible(_opening(row.name)),
             visible(row.category),
+            visible(row.group),
             row.flags,
             quote(report_path(row)),
             quote(badge_path(row)),
@@ -119,16 +123,17 @@ def _opening(text: str) -> str:
 
 def _wording(row: Row, is_paired: bool) -> Wording:
     texts = {"description": _opening(row.description), "variant": row.variant if is_paired else ""}
+    if row.members:
+        texts["bundle"] = f"bundle of {len(row.members)}"
+        texts["members"] = _opening(f"Measured together: {listed(row.members)}.")
     texts |= _ranked_wording(row) if row.rank else _unranked_wording(row)
     return Wording(**{name: visible(text) for name, text in texts.items()})
 
 
 def _unranked_wording(row: Row) -> dict[str, str]:
-    return {
-        "status": verdict_or_why_not(row),
-        "cause": sentence(excerpt(row.cause or "", _LONGEST_CAUSE)),
-        "about": f"Delta {signed(row.delta)}, {span(row.interval)}" if row.status == "complete" else "",
-    }
+    is_counted = row.group and row.status == "complete"
+    cause = f"It counts toward the overall gain of {row.group}" if is_counted else row.cause or ""
+    return {"status": verdict_or_why_not(row), "cause": sentence(excerpt(cause, _LONGEST_CAUSE))}
 
 
 def _ranked_wording(row: Row) -> dict[str, str]:
@@ -155,14 +160,14 @@ def _ranked_wording(row: Row) -> dict[str, str]:
 def _reading(row: Row, result: Row | ModelResult, standing: Standing | None, axis: Axis) -> Reading:
     low, high = result.interval or (0, 0)
     ratios = [ratio for ratio in (result.token_ratio, result.time_ratio) if ratio is not None]
-    word = verdict_or_why_not(row)
+    word, is_measured = verdict_or_why_not(row), row.status == "complete"
     shown = Figures(
         tie=f"tied {standing.first}–{standing.last}" if standing and standing.first < standing.last else "",
         score=points(result.score),
         verdict=verdict_for(result.score or 0) if word in VERDICT_COLOURS else word,
-        delta=signed(result.delta),
-        interval=span(result.interval),
-        evidence=result.evidence or "",
+        delta=signed(result.delta) if is_measured else "",
+        interval=span(result.interval) if is_measured else "",
+        evidence=(is_measured and result.evidence) or "",
         tokens=times(result.token_ratio),
         time=times(result.time_ratio),
         rates=_rates(result) if isinstance(result, ModelResult) else "",

@@ -10,12 +10,12 @@ from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark, Fix, Interval
 from skilleval.analysis.runs import total_tokens
-from skilleval.evaluation.feedback import Comment, Feedback
+from skilleval.evaluation.feedback import Comment, Feedback, Subject, Subjects
 from skilleval.project.files import write_file
 from skilleval.reports.addresses import attachment_folder, report_path
 from skilleval.reports.axis import amount_axis, delta_axis
 from skilleval.reports.case_views import RunView, each_run, run_anchor, view_cases, view_runs
-from skilleval.reports.glossary import ARM_LABELS, counts_toward_calibrate, verdict_or_why_not
+from skilleval.reports.glossary import ARM_LABELS, DOUBTING_FLAGS, counts_toward_calibrate, verdict_or_why_not
 from skilleval.reports.inputs import ReportInputs
 from skilleval.reports.machine_summary import machine_summary
 from skilleval.reports.outputs.attachments import Attachments, Maker
@@ -71,14 +71,15 @@ def render_report(inputs: ReportInputs, attachments: Attachments | None = None, 
         machine_summary(benchmark),
         **values,
         **_run_values(benchmark, views),
-        **_feedback_values(inputs.feedback, views),
+        **_feedback_values(inputs.feedback, Subjects(benchmark.runs), views),
         review=review,
         attachments=attachments,
         cases=cases,
         case_anchors={case.result.id: case.anchor for case in cases},
         to_fix=_advice_for(benchmark, values["fixes"]),
         changed=what_changed(inputs, cases, attachments),
-        verdict_word=verdict_or_why_not(benchmark),
+        verdict_or_why_not=verdict_or_why_not,
+        doubting_flags=DOUBTING_FLAGS,
         counts_toward_calibrate=counts_toward_calibrate,
         other_report=quote(report_path(replace(benchmark, variant=_OTHER_VARIANT[benchmark.variant]))),
         axis=delta_axis(filter(None, _intervals(inputs))),
@@ -95,7 +96,9 @@ def _run_values(benchmark: Benchmark, views: Sequence[RunView]) -> dict[str, Any
         "grid_models": sorted({run.model for run, _ in runs}),
         "grid_arms": [arm for arm in ARM_LABELS if arm in arms],
         "pair_anchors": {(run.case, run.model, run.repeat): view.anchor for run, view in runs},
-        "output_anchors": {view.result.output_hash: view.anchor for view in views if not view.same_as},
+        "output_anchors": {
+            (view.result.output_hash, view.result.case): view.anchor for view in views if not view.same_as
+        },
         "evidence_limit": max(_EVIDENCE_BUDGET // (1 + sum(len(view.verdicts) for view in views)), 300),
         "folder_anchors": {run.folder: view.anchor for run, view in runs},
         "run_anchor": run_anchor,
@@ -111,18 +114,25 @@ def _advice_for(benchmark: Benchmark, texts: Sequence[str]) -> list[Fix]:
     return [advice.get(text) or Fix(cause="skill", text=text) for text in texts]
 
 
-def _feedback_values(feedback: Feedback, views: Sequence[RunView]) -> dict[str, Any]:
-    comments = {comment.output_hash: comment for comment in feedback.comments}
+def _feedback_values(feedback: Feedback, subjects: Subjects, views: Sequence[RunView]) -> dict[str, Any]:
+    comments = subjects.match(feedback.comments)
     return {
+        "subject": Subject,
         "comments": comments,
-        "labels": {(label.output_hash, label.assertion): label for label in feedback.labels},
+        "labels": subjects.match(feedback.labels),
         "missing_assertions": _missing_assertions(comments, views),
     }
 
 
-def _missing_assertions(comments: dict[str, Comment], views: Sequence[RunView]) -> list[tuple[RunView, str]]:
+def _missing_assertions(
+    comments: dict[Subject, Comment], views: Sequence[RunView]
+) -> list[tuple[RunView, str]]:
     """Outputs that a person rejected though they passed every check, each once, with the reason given."""
-    flawless = {view.result.output_hash: view for view in reversed(views) if view.outcome == "pass"}
+    flawless = {
+        Subject(view.result.output_hash, view.result.case): view
+        for view in reversed(views)
+        if view.outcome == "pass"
+    }
     return [(flawless[key], each.text) for key, each in comments.items() if each.rejected and key in flawless]
 
 
@@ -132,6 +142,7 @@ def _intervals(inputs: ReportInputs) -> Iterable[Interval | None]:
     yield from (model.interval for model in benchmark.models.values())
     yield from (contrast.interval for contrast in benchmark.contrasts.values())
     yield from (row.interval for row in inputs.earlier.values())
+    yield from (lead.interval for each in inputs.rivalries for lead in (each, *each.suites.values()))
     if inputs.ablation:
         yield from (section.interval for section in inputs.ablation.sections)
     if inputs.improvement:

@@ -46,7 +46,8 @@ def what_changed(inputs: ReportInputs, cases: list[CaseView], attachments: Attac
     old_folder = Workspace(folder.parent).iteration(change.iteration)
     before = read_optional(old_folder / "benchmark.json", Benchmark)
     found = [(case, *pair) for case in cases if before and (pair := _clearest_pair(case, before, change))]
-    found.sort(key=lambda each: not _differing(each[1], each[2].result))
+    broken = {each.case for each in change.broken}
+    found.sort(key=lambda each: (not _differing(each[1], each[2].result), each[0].result.id not in broken))
     pairs = [
         OutputPair(case, old, show_output(old_folder, old, attachments), new, _differing(old, new.result))
         for case, old, new in found[:MOST_OUTPUT_PAIRS]

@@ -57,6 +57,7 @@ def test_rows_come_by_rank_with_an_original_beside_its_improved_variant(page, ad
     assert page.locator(".entry .rank b").all_inner_texts() == ["1", "2", "4", "3", "5"]
     expect(page.locator("#unranked .status .pill")).to_have_text(["dependency-gated"])
     expect(page.locator("#unranked")).to_contain_text("It needs MAIL_KEY.")
+    expect(page.locator("#unranked .number")).to_have_count(0)
     expect(page.locator(".opening")).to_contain_text("measured on its own cases")
 
 
@@ -242,6 +243,22 @@ def test_a_folder_of_tasks_has_one_overall_gain(page, varied):
     page.goto(varied)
     expect(page.locator("#groups tbody th")).to_contain_text("Over 3 tasks")
     expect(page.locator("#groups .number")).to_have_text("+0.20")
+
+
+def test_tasks_alone_are_listed_with_their_deltas_by_folder_and_by_model(page, site):
+    rows = [
+        made_row(f"{folder}-{n}", [0.1 * n, -0.1 * n], case_count=1, group=folder)
+        for folder in ("near", "far")
+        for n in (1, 2)
+    ]
+    page.goto(publish(site, rows))
+    expect(page.locator("#ranking")).to_be_hidden()
+    page.select_option("[name=folder]", "far")
+    page.select_option("[name=model]", MODELS[1])
+    expect(page.locator("#unranked .number")).to_have_text(["-0.10", "-0.20"])
+    expect(page.locator("#unranked .status .pill")).to_have_text(["one task"] * 2)
+    expect(page.locator("#unranked")).to_contain_text("It counts toward the overall gain of far.")
+    expect(page.locator("#groups thead")).to_contain_text("over all models")
 
 
 def test_a_number_for_one_model_opens_that_models_runs_and_the_way_back_keeps_the_filters(page, varied):

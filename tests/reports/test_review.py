@@ -8,11 +8,14 @@ from contextlib import contextmanager
 
 import httpx
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
+from skilleval.evaluation.calibrate import against_labels
 from skilleval.evaluation.feedback import Comment, Feedback, Label
+from skilleval.execution.records import RunRecord
 from skilleval.project.paths import Project
-from tests.reports.made_results import CHECKS, MODELS, helpful_runs, save_results
+from tests.reports.made_results import CHECKS, MODELS, helpful_runs, made_run, save_results
 from tests.reports.reviewing import poll, press, saved, serving, until_saved
 from tests.support.project import make_cases, obedient
 
@@ -74,7 +77,7 @@ def test_a_first_release_file_opens_whole_and_only_what_is_withdrawn_goes(review
     page.goto(review.url)
     expect(page.locator(".label [aria-pressed=true]")).to_have_text(["Disagree", "Disagree"])
     expect(page.locator("textarea").first).to_have_value("One\ntwo")
-    expect(page.locator("#unmatched li")).to_contain_text("No run of the latest build has this output")
+    expect(page.locator("#unmatched li")).to_contain_text("No run of this case has this output")
     press(page, "ju")
     assert saved(workspace) == Feedback(before.labels[1:], before.comments)
 
@@ -113,6 +116,42 @@ def test_equal_outputs_are_shown_once_and_a_second_press_withdraws_nothing(revie
     until_saved(page)
     assert {label.assertion for label in saved(workspace).labels} == set(CHECKS)
     expect(page.locator("#label-count")).to_have_text("2 labels, on 2 of the judge's 2 verdicts")
+
+
+def test_the_same_answer_in_two_cases_has_a_label_and_a_comment_in_each(review, workspace, site, page):
+    runs = [
+        made_run(case, "with_skill", 1, (passed,), checks=("It is right",), answer="Yes.")
+        for case, passed in [("alpha", True), ("beta", False)]
+    ]
+    save_results(site, "adder", runs)
+    page.goto(review.url)
+    press(page, "jajaxfNo")
+    page.reload()
+    expect(page.locator(".label [aria-pressed=true]")).to_have_text(["Agree", "Agree"])
+    expect(page.locator("#label-count")).to_have_text("2 labels, on 2 of the judge's 2 verdicts")
+    assert [box.input_value() for box in page.locator("textarea").all()] == ["", "No"]
+    judged = [replace(run.result, judge_model="judge") for run in runs]
+    calibration = against_labels("judge", saved(workspace).labels, judged)
+    assert (calibration.labels, calibration.disagreements) == (2, ())
+    page.goto(f"{review.url}?blind")
+    revealed = sorted(page.locator(".revealed").all_inner_texts())
+    assert [text.partition(".")[0] for text in revealed] == [
+        f"The judge said {verdict}, and you agree" for verdict in ("fail", "pass")
+    ]
+
+
+def test_a_label_follows_a_renamed_case_and_never_moves_to_another(review, workspace, site):
+    def shown_under(*answers):
+        runs = [made_run(case, "with_skill", 1, (True, True), answer=text) for case, text in answers]
+        save_results(site, "adder", runs)
+        return [(each["label"]["case"], each["unmatched"]) for each in post(review).json()["labels"]]
+
+    label = LABEL | {"output_hash": RunRecord(answer="Yes.").output_hash, "case": "old"}
+    post(review, label)
+    assert shown_under(("old", "No."), ("other", "Yes.")) == [("old", "output")]
+    assert shown_under(("new", "Yes."), ("other", "No.")) == [("new", None)]
+    post(review, label | {"case": "new", "passed": True})
+    assert [(each.case, each.passed) for each in saved(workspace).labels] == [("new", True)]
 
 
 def test_a_tab_cannot_save_into_another_skill_that_took_its_port(workspace, site, tabs):

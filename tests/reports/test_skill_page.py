@@ -257,10 +257,10 @@ def test_advice_leads_to_its_run_or_case_and_doubts_weights_and_other_counts_are
     )
     benchmark = replace(
         inputs.benchmark,
-        runs=(replace(first, expectations=(part_marks,)), *runs),
+        runs=(replace(first, expectations=(part_marks,), stop_reason="max_tokens"), *runs),
         advice=advice,
         fixes=tuple(fix.text for fix in advice),
-        flags=("cut-short",),
+        flags=("cut-short", "reference-manual"),
         warnings=("Half of the runs were cut short.",),
         own_rules=(OwnRuleResult("promptfoo", "every assertion must pass", 0.8, 0.2),),
     )
@@ -271,7 +271,8 @@ def test_advice_leads_to_its_run_or_case_and_doubts_weights_and_other_counts_are
     page.locator("#explanation a").click()
     expect(page.get_by_text("Answer 2 to alpha, with_skill")).to_be_in_viewport()
     expect(page.locator(".opening .doubt")).to_have_text("Half of the runs were cut short.")
-    expect(page.locator(".opening")).to_contain_text("cut-short A tenth or more of an arm's runs stopped")
+    expect(page.locator(".flag-meanings p")).to_contain_text(["reference-manual It mostly explains"])
+    expect(page.locator(".run").first).to_contain_text("stopped: max_tokens Graded as it stood.")
     expect(page.locator(".own-rule")).to_contain_text("promptfoo counts it: 80% with the skill and 20%")
     expect(page.locator(".verdicts li").first).to_contain_text("75% of the marks weight 2")
     expect(page.locator("#fixes")).to_contain_text("SKILL.md, line 7: Hm.")

@@ -85,6 +85,7 @@ STAGES = {
         "set a skill against rival=SLUG, on the cases of both",
         "stages.run_versus:run_versus",
         "stages.run_versus:buy_versus",
+        shown_on_card=True,
         always=True,
     ),
     "explain": Stage(

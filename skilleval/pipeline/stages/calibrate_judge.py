@@ -10,7 +10,7 @@ from skilleval.analysis.numbers import counted
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.status import why_broken
 from skilleval.evaluation.calibrate import against_labels, verdicts_of, without_labels
-from skilleval.evaluation.feedback import Label, read_feedback
+from skilleval.evaluation.feedback import Label, Subjects, read_feedback
 from skilleval.evaluation.harness import Harness
 from skilleval.evaluation.judge_accuracy import JudgeAccuracy, measure_accuracy
 from skilleval.evaluation.judge_controls import try_controls
@@ -70,7 +70,8 @@ def _labelled_runs(
         if (found := read_optional(folder / "benchmark.json", Benchmark))
     }
     graded = [run for runs in by_folder.values() for run in runs]
-    wanted = {(label.output_hash, label.assertion) for label in labels} - verdicts_of(judge, graded).keys()
+    subjects, ruled = Subjects(graded), verdicts_of(judge, graded)
+    wanted = {(label.output_hash, label.assertion) for label in labels if subjects.of(label) not in ruled}
     rejudged = []
     for folder, runs in by_folder.items():
         if wanted and runs and (folder / SNAPSHOT / "SKILL.md").is_file():

@@ -32,7 +32,7 @@ def write_card(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
     attachments = write_report(project.report(indexed.slug), inputs)
     watch = [workspace.comparison, workspace.calibration, workspace.ablation, workspace.improvement]
     # One attachment stands for its folder, so that an unchanged build does not look at thousands.
-    watch += [workspace.explanation, *attachments[:1]]
+    watch += [workspace.explanation, workspace.cases, *workspace.versus_files(), *attachments[:1]]
     watch += map(workspace.feedback, workspace.iterations())
     if workspace.trigger.is_file():
         watch.append(workspace.trigger)

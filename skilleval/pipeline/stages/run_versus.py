@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from skilleval.evaluation.versus import Contender, Versus, versus
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.stages.publish import write_card
 from skilleval.project.errors import UserError, did_you_mean
 from skilleval.project.records import write_record
 from skilleval.project.sandbox_settings import Grants
@@ -29,6 +30,7 @@ def run_versus(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
     found = buy_versus(loaded, scheduler)
     path = loaded.indexed.workspace.versus(found.rival)
     write_record(path, found)
+    write_card(loaded, scheduler)
     say(f"{found.slug} versus {found.rival}\n{found.summary}")
     if loaded.environment.grants != _rival_of(loaded).environment.grants:
         say('Both ran with only the grants that both have. Even out their "grants" in evals/models.json.')

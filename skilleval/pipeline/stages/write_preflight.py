@@ -18,6 +18,8 @@ class ListedCase(Struct, frozen=True):
     """Path to digest."""
     assertions: tuple[Assertion, ...]
     split: str | None
+    user: str = ""
+    """What its simulated user is told."""
 
 
 class CaseList(Struct, frozen=True):
@@ -33,7 +35,13 @@ def write_preflight(loaded: LoadedSkill, _: Scheduler) -> Done:
     report, suite = loaded.preflight, loaded.suite
     cases = [
         ListedCase(
-            c.id, c.prompt, c.expected_output, {f.path: f.digest for f in c.files}, c.assertions, c.split
+            c.id,
+            c.prompt,
+            c.expected_output,
+            {f.path: f.digest for f in c.files},
+            c.assertions,
+            c.split,
+            c.world.user or "",
         )
         for c in suite.cases
     ]

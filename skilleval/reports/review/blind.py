@@ -1,12 +1,12 @@
 """The page of `review --blind`. It holds no verdict and no arm, so none can show through."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from msgspec import Struct
 
 from skilleval.analysis.runs import Expectation, RunResult
-from skilleval.evaluation.feedback import Feedback
+from skilleval.evaluation.feedback import Feedback, Subject, Subjects
 from skilleval.reports.case_views import MAX_RUNS
 from skilleval.reports.glossary import counts_toward_calibrate
 from skilleval.reports.inputs import ReportInputs
@@ -50,6 +50,7 @@ def render_blind(inputs: ReportInputs, attachments: Attachments, review: object)
         None,
         name=benchmark.name or benchmark.slug,
         outputs=outputs,
+        briefs=inputs.briefs,
         outputs_cut=len(runs) - len(outputs),
         attachments=attachments,
         review=review,
@@ -62,6 +63,10 @@ def asked_blind(run: RunResult) -> list[Expectation]:
     return list(filter(counts_toward_calibrate, fair)) or fair
 
 
+def is_answered(run: RunResult, labelled: Container[Subject]) -> bool:
+    return all(Subject(run.output_hash, run.case, verdict.text) in labelled for verdict in asked_blind(run))
+
+
 def most_telling_first(runs: Sequence[RunResult], feedback: Feedback) -> list[RunResult]:
     """Each output once. Those that the judge graded and that still lack a label come first.
 
@@ -69,7 +74,7 @@ def most_telling_first(runs: Sequence[RunResult], feedback: Feedback) -> list[Ru
     cover passes and failures alike. Within such a round, outputs whose repeats were graded otherwise lead,
     and then the hash decides, so that a place in the list does not tell a verdict or an arm.
     """
-    labelled = {(label.output_hash, label.assertion) for label in feedback.labels}
+    labelled = Subjects(runs).match(feedback.labels)
     outcomes = defaultdict(set)
     for run in runs:
         outcomes[run.case, run.model, run.arm].add(_outcome(run))
@@ -77,11 +82,10 @@ def most_telling_first(runs: Sequence[RunResult], feedback: Feedback) -> list[Ru
     offered: Counter[object] = Counter()
 
     def place(run: RunResult) -> tuple[bool, bool, int, bool, str]:
-        asked = asked_blind(run)
         offered[run.case, _outcome(run)] += 1
         return (
-            all((run.output_hash, verdict.text) in labelled for verdict in asked),
-            not counts_toward_calibrate(asked[0]),
+            is_answered(run, labelled),
+            not counts_toward_calibrate(asked_blind(run)[0]),
             offered[run.case, _outcome(run)],
             len(outcomes[run.case, run.model, run.arm]) == 1,
             run.output_hash,

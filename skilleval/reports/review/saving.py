@@ -3,7 +3,7 @@
 A page sends changes and never a whole state, so that no tab or server can undo another's work.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Annotated
 
 import msgspec
@@ -11,11 +11,20 @@ from filelock import FileLock
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from skilleval.evaluation.feedback import Comment, Feedback, Label, merge_feedback, read_feedback
+from skilleval.evaluation.feedback import (
+    Comment,
+    Feedback,
+    Label,
+    Subject,
+    Subjects,
+    merge_feedback,
+    read_feedback,
+)
 from skilleval.project.document_limits import MAX_DOCUMENT_BYTES, MEGABYTE
 from skilleval.project.errors import UserError
 from skilleval.project.paths import Workspace
 from skilleval.project.records import write_record
+from skilleval.reports.review.state import ResultIndex
 
 LONGEST_COMMENT = 100_000
 _BETWEEN_TEXTS = "\n\n"
@@ -46,14 +55,14 @@ class RejectionEdit(_OnOutput, frozen=True, tag="rejection"):
 FeedbackEdit = LabelEdit | TextEdit | RejectionEdit
 
 
-def save_edits(workspace: Workspace, edits: Sequence[FeedbackEdit], arms: Mapping[str, str]) -> Feedback:
-    """Returns all the feedback as it then stands. `arms` is by output hash."""
+def save_edits(workspace: Workspace, edits: Sequence[FeedbackEdit], index: ResultIndex) -> Feedback:
+    """Returns all the feedback as it then stands."""
     with FileLock(workspace.folder / ".build/feedback.lock"):
         paths = [workspace.feedback(number) for number in workspace.iterations() or [1]]
         stored = [read_feedback([path]) for path in paths]
         edited = stored
         for edit in edits:
-            edited = _applied(edit, edited, arms.get(edit.output_hash, ""))
+            edited = _applied(edit, edited, index)
         if (
             edits
             and len(msgspec.json.format(msgspec.json.encode(edited[-1]), indent=1)) >= MAX_DOCUMENT_BYTES
@@ -66,38 +75,38 @@ def save_edits(workspace: Workspace, edits: Sequence[FeedbackEdit], arms: Mappin
         return merge_feedback(edited)
 
 
-def _applied(edit: FeedbackEdit, files: list[Feedback], arm: str) -> list[Feedback]:
-    standing = merge_feedback(files)
+def _applied(edit: FeedbackEdit, files: list[Feedback], index: ResultIndex) -> list[Feedback]:
+    standing, subjects = merge_feedback(files), index.subjects
     if isinstance(edit, LabelEdit):
-        added = Feedback(labels=_label_after(edit, standing))
-        files = [replace(f, labels=tuple(each for each in f.labels if not _is_of(edit, each))) for f in files]
+        label = Label(edit.output_hash, edit.assertion, bool(edit.passed), edit.case, edit.blind)
+        subject = subjects.of(label)
+        old = subjects.match(standing.labels).get(subject)
+        added = Feedback(labels=() if edit.passed is None else (_label_after(label, old),))
     else:
-        added = Feedback(comments=(_comment_after(edit, standing, arm),))
-        files = [
-            replace(f, comments=tuple(each for each in f.comments if each.output_hash != edit.output_hash))
-            for f in files
-        ]
-    return [*files[:-1], merge_feedback([files[-1], added])]
+        blank = Comment(edit.output_hash, "", edit.case)
+        subject = subjects.of(blank)
+        comment = subjects.match(standing.comments).get(subject, blank)
+        comment = replace(comment, case=subject.case, arm=index.arm_of(subject) or comment.arm)
+        added = Feedback(comments=(_comment_after(edit, comment),))
+    *earlier, latest = (_without(subject, file, subjects) for file in files)
+    return [*earlier, merge_feedback([latest, added])]
 
 
-def _is_of(edit: LabelEdit, label: Label) -> bool:
-    return (label.output_hash, label.assertion) == (edit.output_hash, edit.assertion)
+def _without(subject: Subject, feedback: Feedback, subjects: Subjects) -> Feedback:
+    return Feedback(
+        tuple(label for label in feedback.labels if subjects.of(label) != subject),
+        tuple(comment for comment in feedback.comments if subjects.of(comment) != subject),
+    )
 
 
-def _label_after(edit: LabelEdit, standing: Feedback) -> tuple[Label, ...]:
-    old = next((label for label in standing.labels if _is_of(edit, label)), None)
-    if edit.passed is None:
-        return ()
-    if old and old.passed == edit.passed:
-        return (old,)
+def _label_after(new: Label, old: Label | None) -> Label:
+    if old and old.passed == new.passed:
+        return old
     # A label that is changed has had its verdict shown.
-    return (Label(edit.output_hash, edit.assertion, edit.passed, edit.case, edit.blind and not old),)
+    return replace(new, blind=new.blind and not old)
 
 
-def _comment_after(edit: TextEdit | RejectionEdit, standing: Feedback, arm: str) -> Comment:
-    blank = Comment(edit.output_hash, "")
-    old = next((each for each in standing.comments if each.output_hash == edit.output_hash), blank)
-    old = replace(old, case=edit.case or old.case, arm=arm or old.arm)
+def _comment_after(edit: TextEdit | RejectionEdit, old: Comment) -> Comment:
     if isinstance(edit, RejectionEdit):
         return replace(old, rejected=edit.rejected)
     return replace(old, text=_merged_text(old.text, edit))

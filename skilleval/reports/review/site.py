@@ -48,7 +48,7 @@ class ReviewSite:
 
     def save(self, edits: Sequence[FeedbackEdit]) -> ReviewState:
         index = self._latest_index()
-        return index.state_of(save_edits(self.workspace, edits, index.arms))
+        return index.state_of(save_edits(self.workspace, edits, index))
 
     def _latest_index(self) -> ResultIndex:
         """Open pages ask every few seconds, and a benchmark can be megabytes."""

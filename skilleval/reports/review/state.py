@@ -4,15 +4,16 @@ from collections import defaultdict
 from typing import Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.numbers import listed
 from skilleval.analysis.runs import Expectation, RunResult
-from skilleval.evaluation.feedback import Feedback, Label
+from skilleval.evaluation.feedback import Feedback, Label, Subject, Subjects
 from skilleval.project.files import digest_value
 from skilleval.reports.formatting import excerpt
 from skilleval.reports.glossary import ARM_LABELS
-from skilleval.reports.review.blind import asked_blind
+from skilleval.reports.review.blind import is_answered
 
 _LONGEST_EVIDENCE = 2_000
 
@@ -43,46 +44,53 @@ class ReviewState(Struct, frozen=True):
     """Changes when a build changes an output or a verdict."""
     labels: list[LabelState]
     comments: list[CommentState]
-    origins: dict[str, str]
-    """By output hash, the arms and models of each output that has all its blind labels."""
+    origins: dict[str, dict[str, str]]
+    """By output hash and case, the arms and models of each output that has all its blind labels."""
 
 
 class ResultIndex:
-    """A benchmark's runs by output. There is none between `doit clean` and the next build."""
+    """A benchmark's runs and verdicts by subject. There is none between `doit clean` and the next build."""
 
     def __init__(self, benchmark: Benchmark | None) -> None:
-        self._runs: dict[str, list[RunResult]] = defaultdict(list)
-        self._verdicts: dict[tuple[str, str], Expectation] = {}
-        for run in benchmark.runs if benchmark else ():
-            self._runs[run.output_hash].append(run)
-            self._verdicts.update({(run.output_hash, verdict.text): verdict for verdict in run.expectations})
+        runs = benchmark.runs if benchmark else ()
+        self.subjects = Subjects(runs)
+        self._runs: dict[Subject, list[RunResult]] = defaultdict(list)
+        self._verdicts: dict[Subject, Expectation] = {}
+        for run in runs:
+            self._runs[Subject(run.output_hash, run.case)].append(run)
+            self._verdicts |= {
+                Subject(run.output_hash, run.case, each.text): each for each in run.expectations
+            }
         self._digest = digest_value(sorted((*key, str(each.passed)) for key, each in self._verdicts.items()))
-        self.arms = {output: runs[0].arm for output, runs in self._runs.items()}
+
+    def arm_of(self, output: Subject) -> str:
+        return self._runs[output][0].arm if output in self._runs else ""
 
     def state_of(self, feedback: Feedback) -> ReviewState:
-        labelled = {(label.output_hash, label.assertion) for label in feedback.labels}
+        labels = self.subjects.match(feedback.labels)
         comments = [
             CommentState(
-                each.output_hash,
-                each.case,
+                output.output_hash,
+                output.case,
                 each.text,
                 each.rejected,
-                None if each.output_hash in self._runs else "output",
+                None if output in self._runs else "output",
             )
-            for each in feedback.comments
+            for output, each in self.subjects.match(feedback.comments).items()
         ]
-        origins = {
-            output: _origin(runs)
-            for output in {output for output, _ in labelled}
-            if (runs := self._runs.get(output))
-            and all((output, verdict.text) in labelled for verdict in asked_blind(runs[0]))
-        }
-        return ReviewState(self._digest, list(map(self._label_state, feedback.labels)), comments, origins)
+        origins: dict[str, dict[str, str]] = defaultdict(dict)
+        for output in {subject._replace(assertion=None) for subject in labels} & self._runs.keys():
+            if is_answered(self._runs[output][0], labels):
+                origins[output.output_hash][output.case] = _origin(self._runs[output])
+        states = [self._label_state(subject, label) for subject, label in labels.items()]
+        return ReviewState(self._digest, states, comments, dict(origins))
 
-    def _label_state(self, label: Label) -> LabelState:
-        if verdict := self._verdicts.get((label.output_hash, label.assertion)):
+    def _label_state(self, subject: Subject, label: Label) -> LabelState:
+        label = replace(label, case=subject.case)
+        if verdict := self._verdicts.get(subject):
             return LabelState(label, None, verdict.passed, excerpt(verdict.evidence, _LONGEST_EVIDENCE))
-        return LabelState(label, "assertion" if label.output_hash in self._runs else "output", None, "")
+        has_output = subject._replace(assertion=None) in self._runs
+        return LabelState(label, "assertion" if has_output else "output", None, "")
 
 
 def _origin(runs: list[RunResult]) -> str:

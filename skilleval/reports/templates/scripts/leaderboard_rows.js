@@ -17,10 +17,11 @@ function filled(template, skill, model = modelIndex()) {
   find(".flag-meanings", node)?.append(...flags.map(flagMeaning));
   if (shown.variant) node.dataset.variant = shown.variant;
   if (reading) drawReading(node, reading);
+  for (const link of findAll(".number:empty", node)) link.remove();
   return node;
 }
 
-const flagChip = (flag) => element("span", { className: "flag", textContent: flag, title: flagMeanings[flag] });
+const flagChip = (flag) => element("span", { className: doubtingFlags.includes(flag) ? "flag warning" : "flag", textContent: flag, title: flagMeanings[flag] });
 
 function flagMeaning(flag) {
   const line = element("small");

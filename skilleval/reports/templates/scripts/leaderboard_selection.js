@@ -1,5 +1,5 @@
 // Which skills the address asks for, and in what order. Every number arrives ranked, formatted and placed.
-const { fields, listings, models, recommendations, verdicts, flagMeanings } = JSON.parse(find("#skills").textContent);
+const { fields, listings, models, recommendations, verdicts, flagMeanings, doubtingFlags } = JSON.parse(find("#skills").textContent);
 const ASCENDING_FIRST = ["rank", "skill", "verdict", "overhead"];
 const alphabet = new Intl.Collator("en", { numeric: true });
 let state = new URLSearchParams(location.search);
@@ -33,6 +33,7 @@ const FACETS = {
   verdict: (skill, model) => [skill.isRanked && readingOf(skill, model)?.shown.verdict],
   evidence: (skill, model) => [skill.isRanked ? readingOf(skill, model)?.shown.evidence : "unranked"],
   category: (skill) => [skill.category],
+  folder: (skill) => [skill.folder],
   flag: (skill) => skill.flags,
   // A skill that was run on no model is listed under each, with its cause.
   model: (skill) => (skill.models.some(Boolean) ? models.filter((_, index) => skill.models[index]) : models),
@@ -43,7 +44,7 @@ const choicesOf = (name) => findAll(name === "evidence" ? ".tally button" : `[na
 const isUnknown = (name) => state.get(name) && !choicesOf(name).includes(state.get(name));
 
 const folded = (text) => text.normalize("NFKD").replace(/\p{Nonspacing_Mark}/gu, "").toLowerCase();
-const textOf = (skill) => (skill.text ??= folded([skill.slug, skill.name, skill.shown.description, skill.category, ...skill.flags].join(" ")));
+const textOf = (skill) => (skill.text ??= folded([skill.slug, skill.name, skill.shown.description, skill.shown.members, skill.category, ...skill.flags].join(" ")));
 
 function matchingSkills(facets = Object.keys(FACETS)) {
   const words = folded(state.get("q") ?? "").match(/\S+/g) ?? [];

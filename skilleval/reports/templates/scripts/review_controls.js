@@ -1,15 +1,19 @@
 // Buttons and boxes always show what the server has, with this tab's unsaved edits on top.
-const keyOf = (subject) => JSON.stringify([subject.output_hash, subject.assertion]);
-const controls = (selector) => findAll(selector).map((node) => ({ node, subject: JSON.parse(node.dataset.subject) }));
-const labelControls = controls(".label").map((control) => ({ ...control, key: keyOf(control.subject) }));
+function controls(selector) {
+  return findAll(selector).map((node) => {
+    const subject = JSON.parse(node.dataset.subject);
+    return { node, subject, key: keyOf(subject) };
+  });
+}
+const labelControls = controls(".label");
 const commentControls = controls(".comment");
 const revealedKeys = new Set();
 
 function currentFeedback() {
   const labels = new Map(saving.state.labels.map((each) => [keyOf(each.label), { ...each, ...each.label, isSaved: true }]));
-  const comments = new Map(saving.state.comments.map((each) => [each.output_hash, each]));
+  const comments = new Map(saving.state.comments.map((each) => [keyOf(each), each]));
   for (const edit of unsavedEdits()) {
-    if (edit.kind !== "label") comments.set(edit.output_hash, { ...comments.get(edit.output_hash), ...edit });
+    if (edit.kind !== "label") comments.set(keyOf(edit), { ...comments.get(keyOf(edit)), ...edit });
     else if (edit.passed === null) labels.delete(keyOf(edit));
     else labels.set(keyOf(edit), { ...labels.get(keyOf(edit)), ...edit });
   }
@@ -48,7 +52,7 @@ function drawCount(labels) {
 }
 
 function drawUnmatched({ labels, comments }) {
-  const reasons = { assertion: "The assertion was reworded or removed.", output: "No run of the latest build has this output." };
+  const reasons = { assertion: "The assertion was reworded or removed.", output: "No run of this case has this output now." };
   const unmatched = [...labels.values(), ...comments.values()].filter((each) => each.unmatched);
   const items = unmatched.map((each) => {
     const said = each.assertion ? `${each.passed ? "pass" : "fail"} for "${each.assertion}"` : `${each.rejected ? "rejected. " : ""}${each.text}`;
@@ -63,8 +67,8 @@ function drawUnmatched({ labels, comments }) {
 }
 
 function drawMissingAssertions(comments) {
-  const rejected = commentControls.filter(({ node, subject }) => node.matches(".flawless") && comments.get(subject.output_hash)?.rejected);
-  const distinct = new Map(rejected.map((control) => [control.subject.output_hash, control]));
+  const rejected = commentControls.filter(({ node, key }) => node.matches(".flawless") && comments.get(key)?.rejected);
+  const distinct = new Map(rejected.map((control) => [control.key, control]));
   const items = [...distinct.values()].map(({ node, subject, text }) => {
     const item = element("li");
     item.append(element("a", { href: `#${node.closest(".run").id}`, textContent: `Case ${subject.case}` }), `: ${text || "no reason given"}`);
@@ -78,8 +82,8 @@ function draw() {
   const feedback = currentFeedback();
   const [tone, message] = savingStatus();
   for (const control of labelControls) drawLabel(control, feedback.labels.get(control.key));
-  for (const control of commentControls) drawComment(control, feedback.comments.get(control.subject.output_hash));
-  for (const origin of findAll(".origin")) setText(origin, saving.state.origins[origin.dataset.output] ?? "");
+  for (const control of commentControls) drawComment(control, feedback.comments.get(control.key));
+  for (const origin of findAll(".origin")) setText(origin, saving.state.origins[origin.dataset.output]?.[origin.dataset.case] ?? "");
   if (!review.blind) drawMissingAssertions(feedback.comments);
   drawCount(feedback.labels);
   drawUnmatched(feedback);

@@ -1,4 +1,4 @@
-// The keyboard walks the verdicts, and passes over one that it has met under another model or case.
+// The keyboard walks the verdicts, and passes over one that it has met under another model.
 const stops = [...Map.groupBy(labelControls, ({ key }) => key).values()].map(([first]) => first.node.closest("li"));
 const labelledItems = labelControls.map(({ node }) => node.closest("li"));
 let current = null;

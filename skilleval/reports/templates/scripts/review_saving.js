@@ -6,11 +6,12 @@ const ownBackup = backupPrefix + crypto.randomUUID();
 const otherTabs = new BroadcastChannel(backupPrefix);
 const saving = { state: review.state, sending: [], waiting: [], isBusy: false, isBackedUp: true, problem: "", done: "" };
 
+const keyOf = (subject) => JSON.stringify([subject.output_hash, subject.case, subject.assertion]);
 const unsavedEdits = () => [...saving.sending, ...saving.waiting];
 const isTooLong = (edit) => edit.text?.length > review.longestComment;
 
 function record(edit) {
-  const typing = edit.kind === "text" && saving.waiting.findLast((each) => each.kind === "text" && each.output_hash === edit.output_hash);
+  const typing = edit.kind === "text" && saving.waiting.findLast((each) => each.kind === "text" && keyOf(each) === keyOf(edit));
   if (typing) typing.text = edit.text;
   else saving.waiting.push(edit);
   announce();
@@ -58,7 +59,7 @@ async function send(edits) {
   saving.state = await reply.json();
   if (!edits.length) return;
   const typed = edits.findLast((edit) => edit.kind === "text");
-  const stored = typed && saving.state.comments.find((each) => each.output_hash === typed.output_hash);
+  const stored = typed && saving.state.comments.find((each) => keyOf(each) === keyOf(typed));
   const isMerged = stored?.text.trim() && stored.text !== typed.text;
   saving.done = `Saved to feedback.json${isMerged ? ", after the text that another tab wrote" : ""}`;
   otherTabs.postMessage("saved");
