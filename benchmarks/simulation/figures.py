@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -198,13 +199,14 @@ def harmful_edits(random: np.random.Generator, trials: int) -> Iterator[Figure]:
 
 
 def figures(settings: Sequence[Setting], repeats: Sequence[int], trials: int) -> Iterator[Figure]:
-    random = np.random.default_rng(SEED)
-    yield from error_rates(random, settings, repeats, trials)
-    yield from other_null_rates(random, MORE * trials)
-    yield from other_coverage(random, MORE * trials)
-    yield from power(random, MORE * trials)
+    """Each part starts from the seed, so that a change to one moves no figure of another."""
+    random = partial(np.random.default_rng, SEED)
+    yield from error_rates(random(), settings, repeats, trials)
+    yield from other_null_rates(random(), MORE * trials)
+    yield from other_coverage(random(), MORE * trials)
+    yield from power(random(), MORE * trials)
     # Under `repeats=auto` a useless skill goes to 12 repeats, so the gate starts from there.
     for first_look in (3, CONFIRMING_REPEATS):
-        yield from harmless_edits(random, settings, first_look, trials)
-    yield from harmful_edits(random, trials)
-    yield from against_first_release(random, settings, repeats, trials)
+        yield from harmless_edits(random(), settings, first_look, trials)
+    yield from harmful_edits(random(), trials)
+    yield from against_first_release(random(), settings, repeats, trials)

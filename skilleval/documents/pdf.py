@@ -46,7 +46,7 @@ def _annotations(pdf: Any, page: Any) -> Iterator[tuple[str, str]]:
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         if pdf.formenv and (name := _string(raw.FPDFAnnot_GetFormFieldName, pdf.formenv, annotation)):
-            yield f"form field {name}", _string(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, annotation)
+            yield f'form field "{name}"', _string(raw.FPDFAnnot_GetFormFieldValue, pdf.formenv, annotation)
         elif note := _string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"):
             yield "note", note
         raw.FPDFPage_CloseAnnot(annotation)

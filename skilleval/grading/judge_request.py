@@ -105,7 +105,8 @@ class JudgeRequest:
             said = f"{assertion.text} {ruling.evidence}"
             ranked = sorted(gaps, key=lambda gap: (not (gap.path and gap.path in said), gap.kind == "aside"))
             return ranked[0] if ruling.unseen and gaps else None
-        doubtful = () if ruling.quote else ("text",) if ruling.passed else ("text", "picture")
+        names_a_file = any(is_named(PurePosixPath(path).name, assertion.text) for path in self.shown.written)
+        doubtful = () if ruling.quote else ("text",) if ruling.passed or names_a_file else ("text", "picture")
         return next((gap for gap in (*named, *gaps) if gap in named or gap.kind in doubtful), None)
 
 

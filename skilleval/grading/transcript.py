@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from skilleval.documents.contents import Picture
 from skilleval.documents.reading import is_document, is_image
-from skilleval.execution.records import Step
+from skilleval.execution.records import UNTRACED_TOOLS, Step
 from skilleval.grading.exhibits import Exhibit, Gallery, Gap
 from skilleval.grading.fitting import Repeats, in_arguments, share_out, shares
 from skilleval.grading.masking import Mask
@@ -43,6 +43,8 @@ class Transcript(Struct, frozen=True):
     run: str
     gaps: tuple[Gap, ...]
     pictures: tuple[Picture, ...]
+    written: tuple[str, ...]
+    """The paths of the run's files that are shown."""
     quotable: tuple[str, ...]
     """The run in other forms than `run`, which an honest quote may also follow."""
 
@@ -82,6 +84,8 @@ def transcribe(
         gaps.append(Gap("text", f"{more} more files were written than are shown", "use a typed check"))
     if (more := len(case.files) + len(case.world.workspace) - _MOST_FILES) > 0:
         gaps.append(Gap("aside", f"{more} more files were given than are shown", "use a command check"))
+    if attempt.tools == UNTRACED_TOOLS:
+        gaps.append(Gap("aside", "the agent reports no tool calls", "assert on its answer or its files"))
     return Transcript(
         task=shown["task"][0],
         expected=shown["task"][1],
@@ -90,6 +94,7 @@ def transcribe(
         run=_run(attempt, shown["output"], shown["trace"], mask),
         gaps=tuple(gaps),
         pictures=tuple(gallery.pictures),
+        written=tuple(each.path for each in written),
         quotable=(record.answer, *(each.words for each in written), *_plain_arguments(attempt, mask)),
     )
 

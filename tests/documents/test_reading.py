@@ -118,7 +118,7 @@ def test_a_deck_gives_titles_charts_and_notes():
 def test_a_pdf_gives_its_text_its_form_and_its_pages_as_pictures():
     file = made.pdf("Total 4217", None, field="Ada")
     document = read_document(file)
-    assert document.text.startswith("Total 4217\n\nAda") and "[form field name] Ada" in document.layout
+    assert document.text.startswith("Total 4217\n\nAda") and '[form field "name"] Ada' in document.layout
     assert (document.pictures, document.scanned_pages) == (2, (2,))
     (page,) = read_pictures(file, first=2)
     assert page.label == "page 2"

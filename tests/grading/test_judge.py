@@ -4,7 +4,7 @@ import pickle
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.records import RunRecord
+from skilleval.execution.records import UNTRACED_TOOLS, RunRecord
 from skilleval.grading.judge import JudgeJob, submit_judging
 from skilleval.grading.judge_keys import run_as_judged, verdict_key
 from skilleval.grading.quotes import is_quoted
@@ -29,13 +29,13 @@ FRUIT, POLITE = Assertion("It names a fruit."), Assertion("It is polite.")
 
 @pytest.fixture
 def judge(server, tmp_path):
-    def verdicts(replies, assertions=(FRUIT,), record=ANSWER, case=CASE, skill=None, **settings):
+    def verdicts(replies, assertions=(FRUIT,), record=ANSWER, case=CASE, skill=None, tools=(), **settings):
         replies = iter(replies)
         server.script = lambda request: next(replies)
         with make_harness(tmp_path) as harness:
             model = scripted_model(server, "judge", **settings)
             futures = submit_judging(
-                harness.scheduler, model, Attempt(case, record, snapshot=skill), assertions
+                harness.scheduler, model, Attempt(case, record, tools=tools, snapshot=skill), assertions
             )
             return [result_of(future, Verdict) for future in futures]
 
@@ -361,6 +361,18 @@ def test_an_image_goes_to_a_judge_that_takes_it_and_is_not_graded_by_another(jud
     assert '"images": true' in chart.evidence and "data:image" not in server.take()[0].text
     _, chart = judge([reply({"quote": "Month"})], (FRUIT, axes), record, images=True)
     assert chart.passed and "data:image/png;base64," in server.take()[0].text
+
+
+def test_an_unseen_picture_does_not_excuse_a_failure_in_another_file(judge):
+    record = RunRecord("Done.", files=(made.image(), File("notes.md", b"No total.")))
+    asked = (Assertion("notes.md states the total"), Assertion("The axes have titles"))
+    verdicts = judge([reply({"passed": False}, {"passed": False})], asked, record, images=False)
+    assert [verdict.passed for verdict in verdicts] == [False, None]
+
+
+def test_calls_that_an_agent_does_not_report_are_not_taken_for_absent(judge, server):
+    (verdict,) = judge([reply({"passed": False, "unseen": True})], tools=UNTRACED_TOOLS)
+    assert verdict.passed is None and "reports no tool calls" in server.take()[0].text
 
 
 def test_a_corrupt_document_gives_no_verdict(judge):
