@@ -86,7 +86,8 @@ class Gallery:
             cause = f"{file.path} is shown as text, without {'all of its' if shown else 'its'} pictures"
             gap = Gap("aside", cause, self._cure)
         elif not is_pdf:
-            cause = f"{file.path} is shown as text with its formatting and fields in brackets, and not as it looks"
+            how = "as text with its formatting and fields in brackets"
+            cause = f"{file.path} is shown {how}, and not as it looks"
             gap = Gap("aside", cause, "have the case ask for a PDF or an image of it too")
         return Exhibit(file.path, "\n".join([document.layout, *lines]), gap, document.text)
 
