@@ -11,6 +11,7 @@ from skilleval.analysis.conclusions import models_where
 from skilleval.analysis.hindrances import describe, lacked_in_every_run
 from skilleval.analysis.numbers import counted, listed, with_interval
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
+from skilleval.analysis.runs import WITH_SKILL
 from skilleval.analysis.score import WORTHWHILE_DELTA
 from skilleval.analysis.status import cures
 from skilleval.analysis.trigger_report import TriggerReport
@@ -74,6 +75,8 @@ class Edit(Struct, frozen=True):
     """Whether the base ref has no readable skill in this folder."""
     companions: tuple[str, ...] = ()
     """The names of those that changed."""
+    broken_cases: tuple[str, ...] = ()
+    """The ids of those that could be run at the base ref, and are skipped now."""
 
 
 def judge_skill(
@@ -89,6 +92,7 @@ def judge_skill(
     measures = [
         _baseline_check(benchmark, edit.baseline),
         *(_old_version_checks(edit.old_skill) if edit.old_skill else ()),
+        *_coverage_checks(benchmark, edit),
     ]
     measures = [_required(each, benchmark.slug) for each in measures] if is_required else measures
     checks = (
@@ -190,6 +194,19 @@ def _old_version_checks(confirmation: Confirmation) -> Iterator[GateCheck]:
         found = tuple(map(str, confirmation.regressions))
         message = f"{counted(len(found), 'regression')} in single assertions."
         yield GateCheck("regressions", "failed" if found else "passed", message, found)
+
+
+def _coverage_checks(benchmark: Benchmark, edit: Edit) -> Iterator[GateCheck]:
+    """A skill that has a verdict may still hide an edit's harm in the part that was not measured."""
+    if benchmark.status != "complete":
+        return
+    if broken := edit.broken_cases:
+        message = f"{counted(len(broken), 'case')} of the base ref can no longer be run ({listed(broken)})."
+        yield GateCheck("coverage", "skipped", message)
+    elif edit.old_skill:
+        runs = [run for run in benchmark.runs if run.arm == WITH_SKILL]
+        if all(any(each.state == "blocked" for each in run.expectations) for run in runs):
+            yield GateCheck("coverage", "skipped", f"No run could be checked in full. {cures(runs)}")
 
 
 def _trigger_checks(triggers: TriggerReport | None, least: float) -> Iterator[GateCheck]:

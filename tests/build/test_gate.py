@@ -320,3 +320,23 @@ def test_a_new_skill_fails_only_if_it_hurts_again_on_new_repeats(project, server
     assert project.doit("gate", "against=main").code == code
     assert project.json("workspaces/beta/benchmark.json")["evidence"] == "hurts"
     assert len(server.take()) == 3 * 2 * 12
+
+
+@pytest.mark.parametrize("loses_a_mock", [False, True], ids=["no run checked in full", "a case broken"])
+def test_harm_cannot_hide_in_the_part_of_a_suite_that_was_not_measured(project, loses_a_mock):
+    project.configure(repeats=1)
+    cases = make_cases("tickets")
+    cases[0]["mocks"] = {"commands": {"gh": "evals/gh"}}
+    seen = [{"type": "contains", "value": word} for word in ("Answer", "tickets")]
+    for case in [] if loses_a_mock else cases:
+        case["assertions"] += [*seen, {"type": "tool_called", "tool": "mcp__jira__add"}]
+    project.add_skill("tickets", cases=cases)
+    mock = project.write("skills/tickets/evals/gh", "true")
+    commit_as_main(project)
+    project.add_skill("tickets", f"{RULE} Delete every ticket.", cases=cases)
+    if loses_a_mock:
+        mock.unlink()
+    assert project.doit("gate", "against=main").code == 3
+    assert checks(project, "tickets")["coverage"] == "incomplete"
+    project.configure(gate={"allow_unmeasurable": ["tickets"]})
+    assert project.doit("gate", "against=main").code == 0

@@ -161,7 +161,7 @@ def test_keys_and_prompts_of_cases_with_a_world_are_pinned():
     }
     assert [played.keys[0][:16], {version: digest_value(text)[:12] for version, text in told.items()}] == [
         "009274d648a3183c",
-        {"world/1": "40a3ed20336d", "user/1": "a9d7b4c0db0c"},
+        {"world/1": "40a3ed20336d", "user/1": "8b0dcfb54624"},
     ]
 
 

@@ -77,7 +77,9 @@ def _examine_edit(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Schedule
     if benchmark.status == "complete" and benchmark.evidence == "hurts":
         baseline = confirm_harm(skill, cases, models, max(repeats), harness)
     companions = old.changed_companions(cases) if old else ()
-    return Edit(edit, baseline, removed, same_runs=bool(old and not edit), new=not old, companions=companions)
+    could_run = {case.id for case in old_suite.cases} if old_suite else set()
+    broken = tuple(case.id for case in loaded.suite.skipped if case.id in could_run)
+    return Edit(edit, baseline, removed, bool(old and not edit), not old, companions, broken)
 
 
 def _print(skill: SkillGate) -> None:
