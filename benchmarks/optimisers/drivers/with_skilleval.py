@@ -27,7 +27,8 @@ settings = {
     "improvement_model": "openai/proposer",
     "repeats": 1,
     # The evaluation that comes first, with and without the skill, is paid from the same budget.
-    "improve": {"max_runs": job["budget_runs"] - 2 * len(cases)},
+    # The rounds are raised so that the budget ends the search, as it ends GEPA's.
+    "improve": {"max_runs": job["budget_runs"] - 2 * len(cases), "rounds": 20},
     "model_settings": {
         "openai/executor": {**address, "tools": False, "temperature": 0, "max_tokens": job["max_tokens"]},
         "openai/proposer": address,
