@@ -201,7 +201,9 @@ def _coverage_checks(benchmark: Benchmark, edit: Edit) -> Iterator[GateCheck]:
     if benchmark.status != "complete":
         return
     if broken := edit.broken_cases:
-        message = f"{counted(len(broken), 'case')} of the base ref can no longer be run ({listed(broken)})."
+        message = (
+            f"{counted(len(broken), 'case')} of the base ref can no longer be run ({listed([*broken])})."
+        )
         yield GateCheck("coverage", "skipped", message)
     elif edit.old_skill:
         runs = [run for run in benchmark.runs if run.arm == WITH_SKILL]
