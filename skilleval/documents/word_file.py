@@ -72,7 +72,7 @@ def _font(properties: Any) -> str:
         colour != "auto" and f"#{colour}",
         *(mark for name, mark in _SWITCHES.items() if values.get(name, "off") not in _OFF),
     ]
-    return ", ".join(filter(None, marks))
+    return ", ".join(str(mark) for mark in marks if mark)
 
 
 class _Writer:

@@ -26,7 +26,7 @@ def cell_format(cell: Any, usual_typeface: str) -> str:
         sides and ("boxed" if len(sides) == len(_SIDES) else f"border {' and '.join(sides)}"),
         cell.hyperlink and f"link to {cell.hyperlink.target or cell.hyperlink.location}",
     ]
-    return ", ".join(filter(None, marks))
+    return ", ".join(str(mark) for mark in marks if mark)
 
 
 def _font_marks(font: Any) -> list[str]:
