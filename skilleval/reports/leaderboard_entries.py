@@ -125,7 +125,7 @@ def _wording(row: Row, is_paired: bool) -> Wording:
     texts = {"description": _opening(row.description), "variant": row.variant if is_paired else ""}
     if row.members:
         texts["bundle"] = f"bundle of {len(row.members)}"
-        texts["members"] = _opening(f"Measured together: {listed(row.members)}.")
+        texts["members"] = _opening(f"Measured together: {listed([*row.members])}.")
     texts |= _ranked_wording(row) if row.rank else _unranked_wording(row)
     return Wording(**{name: visible(text) for name, text in texts.items()})
 

@@ -1,4 +1,4 @@
-"""A bundle, a simulated user, another tool's suite and `versus`, from the real build to the pages."""
+"""A bundle, a simulated user and `versus`, from the real build to the pages."""
 
 import pytest
 from playwright.sync_api import expect
