@@ -8,6 +8,7 @@ import re
 from collections.abc import Sequence
 
 from skilleval.project.files import digest_bytes
+from skilleval.project.terminal import visible
 
 _MARK = re.compile(r" <!-- learned:([0-9a-f]{6}) -->")
 
@@ -32,7 +33,7 @@ def with_managed_lines(text: str, lines: Sequence[str]) -> str:
 
 def _marked(line: str) -> str:
     # Models and strangers name some of what these lines hold, and must not be able to end one early.
-    flat = " ".join(line.replace("<", "‹").split())
+    flat = visible(" ".join(line.replace("<", "‹").split()))
     return f"{flat} <!-- learned:{_checksum(flat)} -->"
 
 
