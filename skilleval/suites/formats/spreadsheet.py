@@ -4,12 +4,12 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
 from skilleval.project.document_limits import MAX_DOCUMENT_BYTES, MalformedError
-from skilleval.project.documents import read_text
-from skilleval.project.errors import UserError
 from skilleval.suites.dialects import read_dialect
 from skilleval.suites.suite import Suite
 from skilleval.suites.suite_files import SuiteFiles
@@ -29,52 +29,53 @@ _COLUMNS = {
 }
 _LISTS = ("assertions", "files")
 _GRADED = ("assertions", "expected_output", "should_trigger")
-_LONGEST_HEADINGS = 10_000
+_MOST_BEFORE_ROWS = 10_000
 
 
-def table_rows(text: str, shown_as: str) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """Each row that is not empty: its first line, and its cells under their headings."""
-    declared = re.match(r'"?sep=(.)"?\n', text)
-    body = text[declared.end() :] if declared else text
-    heading_line = re.sub(r'"[^"]*"', "", body.lstrip("\n")).partition("\n")[0]
-    separator = declared[1] if declared else max(_SEPARATORS, key=heading_line.count)
+def table_rows(text: str, shown_as: str, first_line: int = 1) -> Iterator[tuple[int, list[tuple[str, str]]]]:
+    """Each row that is not empty: its first line, and its cells under the headings that are on `first_line`."""
+    body = "".join(text.splitlines(keepends=True)[first_line - 1 :])
+    separator = max(_SEPARATORS, key=re.sub(r'"[^"]*"', "", body).partition("\n")[0].count)
     csv.field_size_limit(MAX_DOCUMENT_BYTES)
     reader = csv.reader(io.StringIO(body), delimiter=separator, strict=True, skipinitialspace=True)
     headings: list[str] = []
-    line = first = 2 if declared else 1
+    line = first_line
     try:
         for cells in reader:
             if not headings:
-                headings = [cell.strip() for cell in cells] if any(map(str.strip, cells)) else []
-            elif any(map(str.strip, cells[len(headings) :])):
-                raise MalformedError(
-                    shown_as, line, f'more cells than headings; put text with "{separator}" in quotes'
-                )
+                headings = [cell.strip() for cell in cells]
+            elif any(cell.strip() and not heading for cell, heading in zip_longest(cells, headings, fillvalue="")):
+                cause = f'more cells than headings; put text with "{separator}" in quotes'
+                raise MalformedError(shown_as, line, cause)
             elif any(map(str.strip, cells)):
                 yield line, list(zip(headings, cells, strict=False))
-            line = first + reader.line_num
+            line = first_line + reader.line_num
     except csv.Error as error:
         cause = 'a quoted cell is not closed, or holds a quote that is not doubled ("")'
         raise MalformedError(shown_as, line, cause) from error
 
 
+def _heading_line(text: str) -> int | None:
+    """The first line that names a column of prompts and one to grade by. A title may stand above it."""
+    for number, line in enumerate(text[:_MOST_BEFORE_ROWS].splitlines(), 1):
+        columns = {_column(cell.strip().strip('"')) for cell in re.split(f"[{_SEPARATORS}]", line)}
+        if "prompt" in columns and not columns.isdisjoint(_GRADED):
+            return number
+    return None
+
+
 class Spreadsheet:
     name = "CSV"
-    file_names = ("*.csv",)
+    file_names = ("*.csv", "*.tsv")
 
     def recognises(self, path: Path) -> bool:
         """A skill may ship any table as data, so one is a suite only among its eval files."""
         if path.parent.name != "evals" and path.name.lower() != "evals.csv":
             return False
-        try:
-            heading_line = read_text(path, path.name).lstrip("\n")[:_LONGEST_HEADINGS]
-        except UserError:
-            # Excel's plain "CSV" is not UTF-8, and its author must be told.
-            with path.open("rb") as file:
-                heading_line = file.read(_LONGEST_HEADINGS).replace(b"\0", b"").decode("ascii", "ignore")
-        first = re.sub(r'\A"?sep=.*\n', "", heading_line).lstrip(f"{_SEPARATORS}\r\n").partition("\n")[0]
-        columns = {_column(cell.strip(' "\r')) for cell in re.split(f"[{_SEPARATORS}]", first)}
-        return "prompt" in columns and not columns.isdisjoint(_GRADED)
+        # By its ASCII alone, so that the author of a table that is not UTF-8 is told so.
+        with suppress(OSError), path.open("rb") as file:
+            return bool(_heading_line(file.read(_MOST_BEFORE_ROWS).replace(b"\0", b"").decode("ascii", "ignore")))
+        return False
 
     def parts(self, path: Path) -> list[Path]:
         return []
@@ -89,7 +90,7 @@ class Spreadsheet:
 def _cases(table: str, shown_as: str) -> list[dict[str, Any]]:
     """The rows in our own dialect."""
     cases = []
-    for line, cells in table_rows(table, shown_as):
+    for line, cells in table_rows(table, shown_as, _heading_line(table) or 1):
         columns = [(_column(heading), heading, text.strip()) for heading, text in cells]
         case: dict[str, Any] = {}
         for column, heading, text in filter(lambda each: each[2], columns):

@@ -1,0 +1,40 @@
+from tests.suites.formats.helpers import findings, only_suite, paths, queries
+
+
+def test_a_stimulus_keeps_its_environment_judge_and_weights(tmp_path):
+    files = {
+        ".vally.yaml": "environments:\n  base: {commands: [git init], env: {A: '1'}}",
+        "evals/data.txt": "1",
+        "evals/eval.yaml": """
+            environment: base
+            defaults: {timeout: 2m}
+            scoring: {threshold: 0.80, weights: {prompt: 0.6, output-contains: 0.4}}
+            stimuli:
+              - name: one
+                turns: [Start., Go on.]
+                environment: {files: [{src: data.txt, dest: in/data.txt}], commands: [touch a]}
+                rubric: [It is right., It is short.]
+                graders:
+                  - {type: skill-invocation, config: {required: [notes]}}
+                  - {type: prompt, config: {threshold: 0.6}}
+                  - {type: output-contains, config: {substring: a}}
+                  - {type: output-contains, config: {substring: b}}
+                  - {type: diff-empty}
+              - name: cloned
+                prompt: Go.
+                environment: {git: {type: clone, url: x}}
+                graders: [{type: completed}]
+            """,
+    }
+    suite = only_suite(tmp_path, files)
+    (case,) = suite.cases
+    assert (case.prompt, case.world.turns, case.world.limits.max_seconds) == ("Start.", ("Go on.",), 120)
+    assert paths(case.world.workspace) == ["in/data.txt"] and case.world.environment.variables == {"A": "1"}
+    assert case.setup == "(git init\n) && (touch a\n)" and case.pass_rule.threshold == 0.8
+    assert [each.weight for each in case.assertions] == [0.6, 0.2, 0.2, 0]
+    # Of 1 to 5, a 3 is a half and a 4 three quarters.
+    assert case.assertions[0].params == {"scale": 5, "threshold": 4, "low": 1, "fractional": True}
+    assert case.assertions[0].text == "1. It is right.\n2. It is short."
+    assert queries(suite) == [("Start.", True)]
+    assert [line for _, line, _ in findings(suite, "check-ungraded")] == [14]
+    assert [(each.id, each.reason) for each in suite.skipped] == [("cloned", "it needs a git checkout")]
