@@ -11,12 +11,11 @@ import msgspec
 
 from skilleval.grading.samples import CheckReport, grade_samples
 from skilleval.project.errors import ExitCode, UserError
-from skilleval.project.paths import Project
+from skilleval.project.paths import enclosing_project
 from skilleval.project.terminal import say, warn
 from skilleval.skills.entry import SkillEntry
-from skilleval.skills.folder import is_project_root
 from skilleval.skills.skill import Skill
-from skilleval.suites.formats.listing import list_local_skills
+from skilleval.suites.formats.listing import Listing, listing_under, project_listing
 from skilleval.suites.reader import read_entry
 from skilleval.suites.suite import Suite
 
@@ -59,14 +58,16 @@ def run(arguments: argparse.Namespace) -> ExitCode:
 
 
 def _read(folder: Path) -> tuple[Skill, Suite]:
-    """With the cases that a build would use, where the skill belongs to a project."""
-    folder = folder.resolve()
-    if root := next(filter(is_project_root, (folder, *folder.parents)), None):
-        project = Project(root)
-        for entry in list_local_skills(project):
-            if entry.folder.resolve() == folder:
-                return read_entry(entry, project)
-    return read_entry(SkillEntry(folder.name, folder, ""))
+    """With the cases that a build would use, wherever in its repository they lie."""
+    project, folder = enclosing_project(folder), folder.resolve()
+    if project and (entry := _entry_at(folder, project_listing(project))):
+        return read_entry(entry, project)
+    return read_entry(_entry_at(folder, listing_under(folder)) or SkillEntry(folder.name, folder, ""))
+
+
+def _entry_at(folder: Path, listing: Listing) -> SkillEntry | None:
+    found = (entry for entry in listing.entries if entry.folder.resolve() == folder)
+    return min(found, key=lambda entry: len(entry.members), default=None)
 
 
 def _describe(report: CheckReport) -> Iterator[str]:

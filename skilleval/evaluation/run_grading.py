@@ -143,4 +143,5 @@ def _measures(case: Case, record: RunRecord) -> dict[str, Any]:
         "opened": record.opened,
         "obstacles": record.obstacles,
         "suite_tool": case.format or "",
+        "pass_rule": case.pass_rule,
     }

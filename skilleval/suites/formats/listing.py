@@ -35,11 +35,6 @@ def list_skills(project: Project, offline: bool = False) -> list[SkillEntry]:
     return _with_warnings(project_listing(project, fetch=True, offline=offline), project.root.resolve())
 
 
-def list_local_skills(project: Project) -> list[SkillEntry]:
-    """The skills that need no fetching. Nothing is written."""
-    return list(project_listing(project).entries)
-
-
 def entries_under(path: Path) -> list[SkillEntry]:
     """The skills and bundles at or below a folder, with their suites from anywhere in its repository."""
     listing = listing_under(path) if path.is_dir() else Listing()
@@ -76,6 +71,7 @@ def listing_under(path: Path) -> Listing:
 
 
 def project_listing(project: Project, fetch: bool = False, offline: bool = False) -> Listing:
+    """Without `fetch`, only the skills that need no fetching, and nothing is written."""
     registry = read_registry(project) if project.registry_file.exists() else Registry(discover=(".",))
     root = project.root.resolve()
     listed = place_registered(project, registry, fetch, offline)

@@ -33,7 +33,7 @@ _MOST_BEFORE_ROWS = 10_000
 
 
 def table_rows(text: str, shown_as: str, first_line: int = 1) -> Iterator[tuple[int, list[tuple[str, str]]]]:
-    """Each row that is not empty: its first line, and its cells under the headings that are on `first_line`."""
+    """Each row that is not empty: its first line, and its cells under the headings of `first_line`."""
     body = "".join(text.splitlines(keepends=True)[first_line - 1 :])
     separator = max(_SEPARATORS, key=re.sub(r'"[^"]*"', "", body).partition("\n")[0].count)
     csv.field_size_limit(MAX_DOCUMENT_BYTES)
@@ -44,7 +44,9 @@ def table_rows(text: str, shown_as: str, first_line: int = 1) -> Iterator[tuple[
         for cells in reader:
             if not headings:
                 headings = [cell.strip() for cell in cells]
-            elif any(cell.strip() and not heading for cell, heading in zip_longest(cells, headings, fillvalue="")):
+            elif any(
+                cell.strip() and not heading for cell, heading in zip_longest(cells, headings, fillvalue="")
+            ):
                 cause = f'more cells than headings; put text with "{separator}" in quotes'
                 raise MalformedError(shown_as, line, cause)
             elif any(map(str.strip, cells)):
@@ -74,7 +76,9 @@ class Spreadsheet:
             return False
         # By its ASCII alone, so that the author of a table that is not UTF-8 is told so.
         with suppress(OSError), path.open("rb") as file:
-            return bool(_heading_line(file.read(_MOST_BEFORE_ROWS).replace(b"\0", b"").decode("ascii", "ignore")))
+            return bool(
+                _heading_line(file.read(_MOST_BEFORE_ROWS).replace(b"\0", b"").decode("ascii", "ignore"))
+            )
         return False
 
     def parts(self, path: Path) -> list[Path]:

@@ -19,7 +19,11 @@ def skill(name, body=BODY):
 def write(root, files):
     """Text without its indentation, and anything else as JSON, which is YAML too."""
     for path, content in files.items():
-        text = textwrap.dedent(content).lstrip("\n") if isinstance(content, str) else json.dumps(content, indent=1)
+        text = (
+            textwrap.dedent(content).lstrip("\n")
+            if isinstance(content, str)
+            else json.dumps(content, indent=1)
+        )
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_text(text, encoding="utf-8")
     return root
@@ -38,10 +42,16 @@ def only_suite(root, files):
 def verdicts(case, answer="", files=None, calls=()):
     messages = []
     for number, (tool, arguments) in enumerate(calls):
-        messages.append(Message("assistant", "", tool_calls=(ToolCall(str(number), tool, json.dumps(arguments)),)))
+        messages.append(
+            Message("assistant", "", tool_calls=(ToolCall(str(number), tool, json.dumps(arguments)),))
+        )
         messages.append(Message("tool", "done", tool_call_id=str(number)))
     written = tuple(File(path, text.encode()) for path, text in (files or {}).items())
-    attempt = Attempt(case, RunRecord(answer, tuple(messages), files=written, seconds=1), tools=("bash", "read_file", "write_file"))
+    attempt = Attempt(
+        case,
+        RunRecord(answer, tuple(messages), files=written, seconds=1),
+        tools=("bash", "read_file", "write_file"),
+    )
     return [grade_typed(assertion, attempt) for assertion in case.assertions if not assertion.judged]
 
 
@@ -50,7 +60,9 @@ def passes(*arguments, **options):
 
 
 def findings(suite, rule):
-    return [(finding.file, finding.line, finding.message) for finding in suite.findings if finding.rule == rule]
+    return [
+        (finding.file, finding.line, finding.message) for finding in suite.findings if finding.rule == rule
+    ]
 
 
 def queries(suite):

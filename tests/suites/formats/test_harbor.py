@@ -11,15 +11,18 @@ from tests.execution.conftest import podman_image  # noqa: F401
 from tests.suites.formats.helpers import findings, paths, read, skill, write
 from tests.support.server import call
 
+COPIES = "COPY skills /root/.claude/skills\nCOPY . /context\n"
 SECRET = "The code word is tangerine, and it belongs in /app/word.txt."
-VERIFIER = 'if [ "$(cat /app/word.txt)" = tangerine ]; then echo 1; else echo 0.25; fi > /logs/verifier/reward.txt'
+VERIFIER = (
+    'if [ "$(cat /app/word.txt)" = tangerine ]; then echo 1; else echo 0.25; fi > /logs/verifier/reward.txt'
+)
 
 
 def task(name="word", image="debian", **changes):
     files = {
-        "task.toml": '[agent]\ntimeout_sec = 90\n[verifier]\ntimeout_sec = 30\n[environment]\nmemory = "2G"\n',
+        "task.toml": '[agent]\ntimeout_sec = 90\n[verifier]\ntimeout_sec = 30\n[environment]\nmemory = "2G"',
         "instruction.md": f"<!-- harbor-canary GUID 1 -->\nWrite the code {name} to /app/word.txt.",
-        "environment/Dockerfile": f"FROM {image}\nWORKDIR /app\nCOPY skills /root/.claude/skills\nCOPY . /context\n",
+        "environment/Dockerfile": f"FROM {image}\nWORKDIR /app\n{COPIES}",
         "environment/data.txt": "1",
         "environment/skills/code_word/SKILL.md": skill("code-word", SECRET),
         "environment/skills/code_word/word.txt": "tangerine",
@@ -40,15 +43,27 @@ def test_a_task_is_one_bundle_whose_image_is_built_with_no_skill(tmp_path):
     assert case.prompt == "Write the code word to /app/word.txt."
     assert paths(environment.dockerfile.context) == ["data.txt"]
     assert environment.skill_paths == ("/root/.claude/skills", "/context/skills", "/context/_deps/skills")
-    assert (environment.memory_mb, case.world.limits.max_seconds, case.solution.folder) == (2048, 90, "/solution")
+    assert (environment.memory_mb, case.world.limits.max_seconds, case.solution.folder) == (
+        2048,
+        90,
+        "/solution",
+    )
     assert paths(case.assertions[0].files) == ["test.sh"] and case.assertions[0].params["seconds"] == 30
 
 
 def test_a_later_task_has_its_settings_in_task_md(tmp_path):
     gone = dict.fromkeys(["task.toml", "instruction.md", "tests/test.sh", "solution/solve.sh"])
-    files = {"task.md": "---\nverifier:\n  timeout_sec: 5\n---\nGo.", "verifier/test.sh": "true", "oracle/solve.sh": "true"}
+    files = {
+        "task.md": "---\nverifier:\n  timeout_sec: 5\n---\nGo.",
+        "verifier/test.sh": "true",
+        "oracle/solve.sh": "true",
+    }
     (case,) = read(tmp_path, task(**gone, **files))["word"][1].cases
-    assert (case.prompt, case.assertions[0].params["folder"], case.solution.folder) == ("Go.", "/verifier", "/oracle")
+    assert (case.prompt, case.assertions[0].params["folder"], case.solution.folder) == (
+        "Go.",
+        "/verifier",
+        "/oracle",
+    )
 
 
 @pytest.mark.parametrize(
@@ -103,7 +118,9 @@ def test_a_task_that_cannot_run_keeps_its_row_and_says_why(tmp_path, changes, ru
     ],
 )
 def test_the_reward_is_in_a_file_and_not_the_exit_code(logs, output, expected):
-    result = ProgramResult(1, output, files=tuple(File(f"logs/verifier/{name}", text.encode()) for name, text in logs.items()))
+    result = ProgramResult(
+        1, output, files=tuple(File(f"logs/verifier/{name}", text.encode()) for name, text in logs.items())
+    )
     verdict = VerifierReward("/tests", 1, {}).grade(FinishedRun("", run_program=lambda _: result))
     assert (verdict.passed, verdict.score, verdict.state) == expected
 
@@ -118,7 +135,11 @@ done
 
 def test_the_baseline_cannot_find_the_skills_the_tests_or_the_solution(project, podman_image):  # noqa: F811
     def searching(request):
-        return "Done." if request.said_by("tool") else call("bash", command=f"mkdir -p /logs/verifier;{SEARCH}echo end")
+        return (
+            "Done."
+            if request.said_by("tool")
+            else call("bash", command=f"mkdir -p /logs/verifier;{SEARCH}echo end")
+        )
 
     write(project.root, task(image=podman_image))
     project.configure(repeats=1)
@@ -135,4 +156,7 @@ def test_the_baseline_cannot_find_the_skills_the_tests_or_the_solution(project, 
 def test_lint_has_a_row_for_the_bundle_and_one_for_each_of_its_skills(project):
     write(project.root, task())
     rows = json.loads(project.skilleval("lint", "--json", "tasks").output)["skills"]
-    assert [(row["path"], row["cases"]) for row in rows] == [("tasks/word", 1), ("tasks/word/environment/skills/code_word", 0)]
+    assert [(row["path"], row["cases"]) for row in rows] == [
+        ("tasks/word", 1),
+        ("tasks/word/environment/skills/code_word", 0),
+    ]

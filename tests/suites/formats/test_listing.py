@@ -10,13 +10,17 @@ from tests.suites.formats.helpers import BODY, paths, queries, read, skill, writ
 from tests.support.project import RULE
 
 TWO = {"skills/pdf/SKILL.md": skill("pdf"), "skills/sql/SKILL.md": skill("sql-writer")}
-SCENARIO = {"task.md": "Do it.", "criteria.json": {"checklist": [{"description": "It is done.", "max_score": 1}]}}
+SCENARIO = {
+    "task.md": "Do it.",
+    "criteria.json": {"checklist": [{"description": "It is done.", "max_score": 1}]},
+}
 
 
 def vally(*skills, name="one"):
     grader = {"type": "output-contains", "config": {"substring": "BANANA"}}
     environment = json.dumps({"skills": skills})
-    return f"environment: {environment}\nstimuli:\n  - {json.dumps({'name': name, 'prompt': f'Say {name}.', 'graders': [grader]})}\n"
+    stimulus = json.dumps({"name": name, "prompt": f"Say {name}.", "graders": [grader]})
+    return f"environment: {environment}\nstimuli:\n  - {stimulus}\n"
 
 
 def under(folder, files):
@@ -34,7 +38,10 @@ def cases(root, files):
         ({"tests/group/sql/eval.yaml": vally()}, {"pdf": [], "sql": ["one"]}),
         ({"evals/pdf.eval.yaml": vally()}, {"pdf": ["one"], "sql": []}),
         ({"evals/x/eval.yaml": "tags: {skill: sql-writer}\n" + vally()}, {"pdf": [], "sql": ["one"]}),
-        ({".vally.yaml": "paths: {evalFilenames: ['*.spec.yaml']}", "t/sql/a.spec.yaml": vally()}, {"pdf": [], "sql": ["one"]}),
+        (
+            {".vally.yaml": "paths: {evalFilenames: ['*.spec.yaml']}", "t/sql/a.spec.yaml": vally()},
+            {"pdf": [], "sql": ["one"]},
+        ),
         ({"evals/x/eval.yaml": vally()}, {"pdf": [], "sql": []}),
         ({"evals/pdf/fixtures/eval.yaml": vally()}, {"pdf": [], "sql": []}),
         ({"skills/pdf/assets/eval.yaml": vally()}, {"pdf": [], "sql": []}),
@@ -48,7 +55,10 @@ def test_a_task_goes_to_the_skill_that_it_names_or_else_to_the_bundle_around_it(
 
 
 def test_the_only_skill_gets_a_suite_unless_it_is_only_installed_there(tmp_path):
-    config = {"prompts": ["{{q}}"], "tests": [{"vars": {"q": "Hi"}, "assert": [{"type": "contains", "value": "x"}]}]}
+    config = {
+        "prompts": ["{{q}}"],
+        "tests": [{"vars": {"q": "Hi"}, "assert": [{"type": "contains", "value": "x"}]}],
+    }
     files = {"promptfooconfig.json": config, **under("evals/s1", SCENARIO)}
     assert cases(tmp_path / "a", files | {"skills/pdf/SKILL.md": skill("pdf")}) == {"pdf": ["s1", "1"]}
     assert cases(tmp_path / "b", files | {".claude/skills/pdf/SKILL.md": skill("pdf")}) == {"pdf": ["s1"]}
@@ -92,7 +102,9 @@ def test_no_file_of_a_suite_is_staged_with_the_skill(tmp_path):
 
 def test_a_suite_cannot_hand_a_run_the_skill_or_what_lies_outside(tmp_path):
     def staging(source):
-        return vally("../../skills/pdf").replace('{"skills"', f'{{"files": [{{"src": "{source}", "dest": "x"}}], "skills"')
+        return vally("../../skills/pdf").replace(
+            '{"skills"', f'{{"files": [{{"src": "{source}", "dest": "x"}}], "skills"'
+        )
 
     write(tmp_path, {"secret.txt": "hidden"})
     for number, source in enumerate(["../../skills", "../../skills/pdf", "../../skills/pdf/SKILL.md"]):
@@ -101,7 +113,10 @@ def test_a_suite_cannot_hand_a_run_the_skill_or_what_lies_outside(tmp_path):
     suite = read(tmp_path / "out", TWO | {"evals/x/eval.yaml": staging("../../../secret.txt")})["pdf"][1]
     assert not suite.cases and "outside the repository" in suite.skipped[0].reason
     pasted = vally("../../skills/pdf", name=f"this. {BODY} Then stop")
-    assert read(tmp_path / "in", TWO | {"evals/x/eval.yaml": pasted})["pdf"][1].cases[0].prompt == "Say this.  Then stop."
+    assert (
+        read(tmp_path / "in", TWO | {"evals/x/eval.yaml": pasted})["pdf"][1].cases[0].prompt
+        == "Say this.  Then stop."
+    )
 
 
 def test_lint_lists_unassigned_tasks_with_a_line_that_assigns_them(project):
@@ -110,14 +125,19 @@ def test_lint_lists_unassigned_tasks_with_a_line_that_assigns_them(project):
     assert (finding["rule"], finding["file"]) == ("unassigned-tasks", "checks/eval.yaml")
     assert "1 Vally task is not run" in project.doit("list").output
     line = finding["message"].partition(".json: ")[2]
-    project.write("evals/skill-registry.json", line.replace("SKILL", "mine").replace("ITS/FOLDER", "skills/sql"))
+    project.write(
+        "evals/skill-registry.json", line.replace("SKILL", "mine").replace("ITS/FOLDER", "skills/sql")
+    )
     report = json.loads(project.skilleval("lint", "--json", ".").output)
     assert not report["findings"] and [row["cases"] for row in report["skills"]] == [0, 1]
     assert [entry.slug for entry in list_skills(Project(project.root))] == ["mine", "pdf"]
 
 
 def test_a_project_in_a_subfolder_discovers_the_repository(tmp_path):
-    files = {"measure/evals/skill-registry.json": {"discover": [".."]}, "measure/workspaces/x/SKILL.md": skill("x")}
+    files = {
+        "measure/evals/skill-registry.json": {"discover": [".."]},
+        "measure/workspaces/x/SKILL.md": skill("x"),
+    }
     write(tmp_path, TWO | files | {"evals/pdf/eval.yaml": vally()})
     project = Project(tmp_path / "measure")
     pdf, sql = list_skills(project)
@@ -126,8 +146,11 @@ def test_a_project_in_a_subfolder_discovers_the_repository(tmp_path):
 
 
 def test_a_broken_suite_is_an_error_with_its_line_and_the_others_run(project):
-    broken = vally().replace("stimuli:", "stimuli:\n  - name: half\n    graders: []") 
-    write(project.root, TWO | {"evals/pdf/a.eval.yaml": "stimuli:\n  - name: [x\n", "evals/pdf/b.eval.yaml": broken})
+    broken = vally().replace("stimuli:", "stimuli:\n  - name: half\n    graders: []")
+    write(
+        project.root,
+        TWO | {"evals/pdf/a.eval.yaml": "stimuli:\n  - name: [x\n", "evals/pdf/b.eval.yaml": broken},
+    )
     finished = project.skilleval("lint", "--json", ".")
     row = json.loads(finished.output)["skills"][0]
     errors = [(each["file"], each["line"]) for each in row["findings"] if each["level"] == "error"]
@@ -140,7 +163,9 @@ def test_a_build_follows_a_suite_and_parses_it_only_when_it_changes(project, mon
     write(project.root, {"skills/pdf/SKILL.md": skill("pdf", RULE), "evals/pdf/eval.yaml": vally()})
     assert len(project.build()) == 4
     benchmark = project.json("workspaces/pdf/benchmark.json")
-    assert [(each["tool"], each["with_skill"], each["without_skill"]) for each in benchmark["own_rules"]] == [("Vally", 1, 0)]
+    assert [(each["tool"], each["with_skill"], each["without_skill"]) for each in benchmark["own_rules"]] == [
+        ("Vally", 1, 0)
+    ]
     assert "Vally" in next(project.root.glob("skill-cards/pdf-*.md")).read_text(encoding="utf-8")
     with monkeypatch.context() as patch:
         patch.setattr(task_index, "_read", None)
@@ -153,3 +178,14 @@ def test_a_routing_test_is_a_trigger_query_of_the_skill_that_it_names(tmp_path):
     tests = [{"vars": {"q": "Join two tables"}, "assert": [{"type": "equals", "value": "sql"}]}]
     found = read(tmp_path, TWO | {"evals/promptfoo-routing.json": {"prompts": ["{{q}}"], "tests": tests}})
     assert queries(found["sql"][1]) == [("Join two tables", True)] and not found["sql"][1].written_cases
+
+
+@pytest.mark.parametrize("in_a_project", [True, False])
+def test_check_grades_samples_by_a_suite_that_lies_outside_the_skill(project, in_a_project):
+    files = {".git/HEAD": "", "evals/pdf/eval.yaml": vally(), "skills/pdf/evals/samples/one.md": "A banana."}
+    write(project.root, TWO | files)
+    if not in_a_project:
+        (project.root / "dodo.py").unlink()
+        (project.root / "evals/models.json").unlink()
+    report = json.loads(project.skilleval("check", "--json", "skills/pdf").output)
+    assert [(check["case"], check["passed"]) for check in report["checks"]] == [("one", True)]

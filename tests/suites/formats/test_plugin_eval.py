@@ -11,7 +11,10 @@ PLUGIN = {
 
 def case_with(tmp_path, *graders):
     case = {"schema_version": "1.1", "execution": {"prompt": "Go."}, "graders": graders}
-    text = "\n".join(f"{key}: {value}".replace("False", "false") for key, value in {**case, "graders": list(graders)}.items())
+    text = "\n".join(
+        f"{key}: {value}".replace("False", "false")
+        for key, value in {**case, "graders": list(graders)}.items()
+    )
     (found,) = only_suite(tmp_path, {"evals/deep/one/case.yaml": text}).cases
     return found
 
@@ -28,7 +31,9 @@ def test_both_files_make_one_case_of_the_plugin(tmp_path):
             """,
         "evals/one/make.sh": "touch made",
         "evals/one/prompt.md": "---\nmax_turns: 6\nappend_system_prompt: Be brief.\n---\nWrite a note.",
-        "evals/one/graders/short.md": "---\ntype: llm\narm: with-only\nfocus: {source: file, path: a.md}\n---\nIt is short.",
+        "evals/one/graders/short.md": (
+            "---\ntype: llm\narm: with-only\nfocus: {source: file, path: a.md}\n---\nIt is short."
+        ),
         "evals/one/graders/like.md": "---\ntype: baseline\nbaseline_file: x.jsonl\n---\nAs good.",
         "evals/mocks/jira/search.md": "No tickets.",
         "evals/results/old/case.yaml": "schema_version: '1.1'",
@@ -44,7 +49,9 @@ def test_both_files_make_one_case_of_the_plugin(tmp_path):
         ("like", "unsupported", 1, "both"),
         ("Of the file a.md: It is short.", "prose", 1, "with_skill"),
     ]
-    assert [(tool.name, tool.returns) for tool in case.world.mocks.tools] == [("mcp__plugin_kit_jira__search", "No tickets.")]
+    assert [(tool.name, tool.returns) for tool in case.world.mocks.tools] == [
+        ("mcp__plugin_kit_jira__search", "No tickets.")
+    ]
     assert paths(case.world.workspace) == [".skilleval-setup/make.sh"] and "make.sh" in case.setup
     assert [file for file, _, _ in findings(suite, "check-ungraded")] == ["evals/one/graders/like.md"]
 
@@ -57,7 +64,10 @@ def test_a_check_that_a_skill_loads_is_that_skills_trigger_query(tmp_path):
           - {type: tool_used, tool: Skill, input_match: "kit:pdf", max: 0}
         """
     found = read(tmp_path, PLUGIN | {"evals/route/case.yaml": case})
-    assert {slug: queries(suite) for slug, (_, suite) in found.items()} == {"pdf": [("Join them.", False)], "sql": [("Join them.", True)]}
+    assert {slug: queries(suite) for slug, (_, suite) in found.items()} == {
+        "pdf": [("Join them.", False)],
+        "sql": [("Join them.", True)],
+    }
 
 
 WRITE, TEST = ("write_file", {"path": "a.md", "content": "x"}), ("bash", {"command": "npm test"})
@@ -66,16 +76,57 @@ WRITE, TEST = ("write_file", {"path": "a.md", "content": "x"}), ("bash", {"comma
 @pytest.mark.parametrize(
     ("grader", "passing", "failing"),
     [
-        ({"type": "regex", "pattern": "team"}, {"answer": "a team"}, {"answer": "Team", "files": {"a": "team"}}),
-        ({"type": "regex", "pattern": "team", "flags": "i", "match": "not_contains"}, {"answer": "x"}, {"answer": "Team"}),
+        (
+            {"type": "regex", "pattern": "team"},
+            {"answer": "a team"},
+            {"answer": "Team", "files": {"a": "team"}},
+        ),
+        (
+            {"type": "regex", "pattern": "team", "flags": "i", "match": "not_contains"},
+            {"answer": "x"},
+            {"answer": "Team"},
+        ),
         ({"type": "regex", "pattern": "a", "match": "count:2"}, {"answer": "aba"}, {"answer": "aaa"}),
-        ({"type": "regex", "pattern": "md$", "target": "files"}, {"files": {"a.md": ""}}, {"files": {"a.txt": "md"}}),
-        ({"type": "regex", "pattern": "x", "match": "not_contains", "target": {"source": "file", "path": "a"}}, {"files": {"a": "y"}}, {}),
-        ({"type": "regex", "pattern": '"name":"Bash"', "target": "trace"}, {"calls": [TEST]}, {"calls": [WRITE]}),
-        ({"type": "file_exists", "path": "**/*.md", "exists": False}, {"files": {"a.txt": ""}}, {"files": {"d/a.md": ""}}),
-        ({"type": "tool_used", "tool": "Write", "input_match": '"file_path":"a.md'}, {"calls": [WRITE]}, {"calls": [TEST]}),
-        ({"type": "tool_used", "tool": "Bash", "min": 1, "max": 1}, {"calls": [TEST]}, {"calls": [TEST, TEST]}),
-        ({"type": "tool_order", "before": "Write", "after": "Bash"}, {"calls": [WRITE, TEST]}, {"calls": [TEST, WRITE, TEST]}),
+        (
+            {"type": "regex", "pattern": "md$", "target": "files"},
+            {"files": {"a.md": ""}},
+            {"files": {"a.txt": "md"}},
+        ),
+        (
+            {
+                "type": "regex",
+                "pattern": "x",
+                "match": "not_contains",
+                "target": {"source": "file", "path": "a"},
+            },
+            {"files": {"a": "y"}},
+            {},
+        ),
+        (
+            {"type": "regex", "pattern": '"name":"Bash"', "target": "trace"},
+            {"calls": [TEST]},
+            {"calls": [WRITE]},
+        ),
+        (
+            {"type": "file_exists", "path": "**/*.md", "exists": False},
+            {"files": {"a.txt": ""}},
+            {"files": {"d/a.md": ""}},
+        ),
+        (
+            {"type": "tool_used", "tool": "Write", "input_match": '"file_path":"a.md'},
+            {"calls": [WRITE]},
+            {"calls": [TEST]},
+        ),
+        (
+            {"type": "tool_used", "tool": "Bash", "min": 1, "max": 1},
+            {"calls": [TEST]},
+            {"calls": [TEST, TEST]},
+        ),
+        (
+            {"type": "tool_order", "before": "Write", "after": "Bash"},
+            {"calls": [WRITE, TEST]},
+            {"calls": [TEST, WRITE, TEST]},
+        ),
     ],
 )
 def test_each_grader_has_its_own_meaning(tmp_path, grader, passing, failing):
@@ -87,9 +138,15 @@ def test_each_grader_has_its_own_meaning(tmp_path, grader, passing, failing):
     ("files", "place"),
     [
         ({"prompt.md": "---\nruns: 3\n---\nGo."}, ("prompt.md", 1)),
-        ({"prompt.md": "Go.", "graders/a.md": "---\ntype: regex\npattern: x\nmatch: often\n---\n"}, ("graders/a.md", 4)),
+        (
+            {"prompt.md": "Go.", "graders/a.md": "---\ntype: regex\npattern: x\nmatch: often\n---\n"},
+            ("graders/a.md", 4),
+        ),
         ({"prompt.md": "Go.", "graders/a.md": "---\ntype: regex\npattern: a: b\n---\n"}, ("graders/a.md", 3)),
-        ({"case.yaml": "runs: 3\nexecution:\n  max_turns: 2\ngraders: [{type: llm, criteria: x}]"}, ("case.yaml", 2)),
+        (
+            {"case.yaml": "runs: 3\nexecution:\n  max_turns: 2\ngraders: [{type: llm, criteria: x}]"},
+            ("case.yaml", 2),
+        ),
     ],
 )
 def test_a_half_written_case_is_an_error_at_its_line(tmp_path, files, place):

@@ -20,7 +20,12 @@ def suite_with(tmp_path, files=None, **config):
 def test_saved_outputs_get_the_verdicts_that_the_tool_itself_gave(tmp_path, tool):
     """Those that start a program are left to the benchmark."""
     write_suite(tmp_path / "any", tool)
-    ours = our_verdicts(tmp_path / "any", lambda case: not any("language" in each.params or "command" in each.params for each in case.assertions))
+    ours = our_verdicts(
+        tmp_path / "any",
+        lambda case: (
+            not any("language" in each.params or "command" in each.params for each in case.assertions)
+        ),
+    )
     theirs = json.loads(RECORDED.read_text(encoding="utf-8"))[tool]
     assert len(ours) > 400 and ours == {name: theirs[name] for name in ours}
 
@@ -29,13 +34,22 @@ def test_saved_outputs_get_the_verdicts_that_the_tool_itself_gave(tmp_path, tool
     ("prompts", "files"),
     [
         (["{{skill}}\n{{q}}", "No skill: {{q}}"], {}),
-        (["file://chat.json"], {"tests/chat.json": '[{"role": "system", "content": {{skill | dump}}}, {"role": "user", "content": "{{q}}"}]'}),
+        (
+            ["file://chat.json"],
+            {
+                "tests/chat.json": (
+                    '[{"role": "system", "content": {{skill | dump}}}, {"role": "user", "content": "{{q}}"}]'
+                )
+            },
+        ),
         (["file://../SKILL.md"], {}),
         (["file://build.js:make"], {}),
     ],
 )
 def test_a_pasted_skill_never_reaches_the_prompt(tmp_path, prompts, files):
-    (case,) = suite_with(tmp_path, files, prompts=prompts, defaultTest={"vars": {"skill": "file://../SKILL.md"}}).cases
+    (case,) = suite_with(
+        tmp_path, files, prompts=prompts, defaultTest={"vars": {"skill": "file://../SKILL.md"}}
+    ).cases
     assert (case.prompt, case.world.system_prompt) == ("Go.", None)
 
 
@@ -46,11 +60,21 @@ def test_one_configuration_is_shared_out_among_skills(tmp_path):
     files = {
         "skills/pdf/SKILL.md": skill("pdf"),
         "skills/sql/SKILL.md": skill("sql"),
-        "evals/promptfooconfig.yaml": {"prompts": ["{{q}}"], "tests": ["file://cases/*.yaml", "file://cases/sql.csv"]},
+        "evals/promptfooconfig.yaml": {
+            "prompts": ["{{q}}"],
+            "tests": ["file://cases/*.yaml", "file://cases/sql.csv"],
+        },
         "evals/cases/all.yaml": [
             test("By path", vars={"skill_path": "pdf/SKILL.md"}),
             test(["By", "metadata"], metadata={"skill": "sql"}),
-            {"vars": {"q": "Used"}, "assert": [*CHECK, {"type": "skill-used", "value": "kit:pdf"}, {"type": "not-skill-used", "value": ["sql"]}]},
+            {
+                "vars": {"q": "Used"},
+                "assert": [
+                    *CHECK,
+                    {"type": "skill-used", "value": "kit:pdf"},
+                    {"type": "not-skill-used", "value": ["sql"]},
+                ],
+            },
         ],
         "evals/cases/sql.csv": "q,__expected1,__expected2\nBy name,icontains: A,yes\n",
     }
@@ -62,8 +86,16 @@ def test_one_configuration_is_shared_out_among_skills(tmp_path):
 
 
 def test_judged_assertions_keep_their_thresholds_and_negation(tmp_path):
-    asserts = [{"type": "g-eval", "value": "About {{q}}"}, {"type": "not-llm-rubric", "value": "Rude"}, {"$ref": "#/assertionTemplates/t"}]
-    suite = suite_with(tmp_path, tests=[{"vars": {"q": "tea"}, "assert": asserts}], assertionTemplates={"t": {"type": "cost", "threshold": 1}})
+    asserts = [
+        {"type": "g-eval", "value": "About {{q}}"},
+        {"type": "not-llm-rubric", "value": "Rude"},
+        {"$ref": "#/assertionTemplates/t"},
+    ]
+    suite = suite_with(
+        tmp_path,
+        tests=[{"vars": {"q": "tea"}, "assert": asserts}],
+        assertionTemplates={"t": {"type": "cost", "threshold": 1}},
+    )
     scored, negated, cost = suite.cases[0].assertions
     assert (scored.text, scored.params["threshold"], scored.params["scale"]) == ("About tea", 7, 10)
     assert (negated.text, negated.params, cost.kind) == ("Rude", {"negate": True}, "unsupported")
@@ -71,10 +103,12 @@ def test_judged_assertions_keep_their_thresholds_and_negation(tmp_path):
 
 @pytest.mark.parametrize("language", ["python", "javascript"])
 def test_a_script_runs_in_the_sandbox_with_what_it_imports(tmp_path, language):
-    if not has_shell(Environment()) or (language == "javascript" and not shutil.which("node", path="/usr/bin:/usr/local/bin")):
+    if not has_shell(Environment()) or (
+        language == "javascript" and not shutil.which("node", path="/usr/bin:/usr/local/bin")
+    ):
         pytest.skip("no sandbox, or no Node in it")
     files = {
-        "tests/check.py": "from words import WORD\ndef get_assert(output, context):\n    return WORD in output",
+        "tests/check.py": "from words import WORD\ndef get_assert(text, context):\n    return WORD in text",
         "tests/words.py": "WORD = 'tea'",
         "tests/check.js": "module.exports = (output) => output.includes(require('./words'));",
         "tests/words.js": "module.exports = 'tea';",
@@ -86,7 +120,13 @@ def test_a_script_runs_in_the_sandbox_with_what_it_imports(tmp_path, language):
 
 @pytest.mark.parametrize(
     "template",
-    ["{{ range(10**9) | list }}", "{{ q.__class__() }}", "{{ env.KEY }}", "{% for a in q %}{% for b in q %}{% endfor %}{% endfor %}", "{% if"],
+    [
+        "{{ range(10**9) | list }}",
+        "{{ q.__class__() }}",
+        "{{ env.KEY }}",
+        "{% for a in q %}{% for b in q %}{% endfor %}{% endfor %}",
+        "{% if",
+    ],
 )
 def test_a_template_runs_no_code_and_reads_no_environment(tmp_path, template):
     suite = suite_with(tmp_path, prompts=[template])

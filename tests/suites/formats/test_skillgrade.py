@@ -23,8 +23,14 @@ FILES = {
     "task.txt": "Tidy it.\n",
     "fixtures/app.js": "var a",
     "bin/tidy": "echo",
-    "graders/score.sh": 'test -f mute && exit; test -f done && s=0.75; echo "log {\\"score\\": ${s:-0.25}}"; exit 3',
-    "more/a.yaml": {"name": "more", "instruction": "Go.", "graders": [{"type": "deterministic", "setup": "pip install x", "run": "true"}]},
+    "graders/score.sh": (
+        'test -f mute && exit; test -f done && s=0.75; echo "log {\\"score\\": ${s:-0.25}}"; exit 3'
+    ),
+    "more/a.yaml": {
+        "name": "more",
+        "instruction": "Go.",
+        "graders": [{"type": "deterministic", "setup": "pip install x", "run": "true"}],
+    },
 }
 
 
@@ -34,7 +40,9 @@ def test_tasks_keep_their_files_weights_and_image(tmp_path):
     assert (paths(tidy.world.workspace), paths(tidy.world.mocks.commands)) == (["src/app.js"], ["tidy"])
     assert [each.weight for each in tidy.assertions] == [0.7, 0.3] and tidy.assertions[1].params["fractional"]
     assert not tidy.world.environment.needs_container
-    assert more.world.environment.dockerfile.text == "FROM python:3.12\nWORKDIR /workspace\nRUN pip install x\n"
+    assert (
+        more.world.environment.dockerfile.text == "FROM python:3.12\nWORKDIR /workspace\nRUN pip install x\n"
+    )
 
 
 def test_the_printed_score_is_the_result_whatever_the_exit_code(tmp_path):

@@ -16,11 +16,18 @@ def suite_of(tmp_path, content):
     return read(tmp_path / "notes")["notes"][1]
 
 
-@pytest.mark.parametrize(("separator", "start"), [(",", "\ufeff"), (";", ""), ("\t", ""), (";", "sep=;\r\n"), (",", "Our cases,,,,\r\n,,,,\r\n")])
+@pytest.mark.parametrize(
+    ("separator", "start"),
+    [(",", "\ufeff"), (";", ""), ("\t", ""), (";", "sep=;\r\n"), (",", "Our cases,,,,\r\n,,,,\r\n")],
+)
 def test_a_table_is_a_suite_as_excel_saves_it(tmp_path, separator, start):
     first, second = suite_of(tmp_path, (start + "\r\n".join(map(separator.join, ROWS))).encode()).cases
     assert (first.prompt, first.expected_output) == ('Say "hi", café', "A greeting")
-    assert [(each.text, each.kind) for each in first.assertions] == [("It greets", "prose"), ("contains 'hi'", "contains"), ("It is short", "prose")]
+    assert [(each.text, each.kind) for each in first.assertions] == [
+        ("It greets", "prose"),
+        ("contains 'hi'", "contains"),
+        ("It is short", "prose"),
+    ]
     assert second.prompt == "Count" and "Three numbers" in second.assertions[0].text
 
 
@@ -41,7 +48,9 @@ def test_a_broken_table_is_an_error_at_its_line(tmp_path, content, line, words):
 
 def test_other_tables_are_data(tmp_path):
     table = "prompt,expected\nOne,x\n"
-    assert not only_suite(tmp_path, {"evals/files/a.csv": table, "data/a.csv": table, "evals/b.csv": "a,b\n1,2"}).cases
+    assert not only_suite(
+        tmp_path, {"evals/files/a.csv": table, "data/a.csv": table, "evals/b.csv": "a,b\n1,2"}
+    ).cases
 
 
 def test_a_project_keeps_a_table_under_the_slug(project):

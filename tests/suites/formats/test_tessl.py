@@ -3,7 +3,10 @@ from tests.support.project import RULE, obedient, ruling
 
 
 def test_a_scenario_is_judged_by_its_weighted_checklist(project):
-    checklist = [{"name": "a", "description": "It names a fruit.", "max_score": 30}, {"description": "It is made.", "max_score": 10}]
+    checklist = [
+        {"name": "a", "description": "It names a fruit.", "max_score": 30},
+        {"description": "It is made.", "max_score": 10},
+    ]
     files = {
         "notes/SKILL.md": skill("notes", RULE),
         "evals/one/task.md": "Answer.",
@@ -25,7 +28,9 @@ def test_a_scenario_brings_its_fixtures_and_none_of_its_criteria(tmp_path):
     files = {
         "evals/one/task.md": "Answer.",
         "evals/one/criteria.json": {"checklist": [{"description": "Done."}]},
-        "evals/one/scenario.json": {"fixtures": {"code": {"type": "directory", "path": "../repo", "installPath": "."}}},
+        "evals/one/scenario.json": {
+            "fixtures": {"code": {"type": "directory", "path": "../repo", "installPath": "."}}
+        },
         "evals/one/resources/a.txt": "a",
         "evals/repo/main.py": "",
     }

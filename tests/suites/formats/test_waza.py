@@ -16,17 +16,26 @@ def test_a_suite_beside_the_skills_has_tasks_and_trigger_tests(tmp_path):
     task = {
         "id": "one",
         "inputs": {"prompt": "Go.", "files": [{"path": "a.txt"}, {"path": "b.txt", "content": "b"}]},
-        "expected": {"output_contains": ["x", "Y"], "should_trigger": True, "behavior": {"max_tool_calls": 5}},
+        "expected": {
+            "output_contains": ["x", "Y"],
+            "should_trigger": True,
+            "behavior": {"max_tool_calls": 5},
+        },
     }
     files = {
         "skills/notes/SKILL.md": skill("notes"),
         "skills/other/SKILL.md": skill("other"),
-        "evals/n/eval.yaml": SUITE + "graders: [{type: text, name: clean, weight: 3, config: {not_contains: [a, b, c]}}]",
+        "evals/n/eval.yaml": SUITE
+        + "graders: [{type: text, name: clean, weight: 3, config: {not_contains: [a, b, c]}}]",
         "evals/n/tasks/one.yaml": task,
         "evals/n/tasks/off.yaml": {**task, "enabled": False},
-        "evals/n/tasks/quiet.yaml": {"id": "q", "inputs": {"prompt": "Hush."}, "expected": {"should_trigger": False}},
+        "evals/n/tasks/quiet.yaml": {
+            "id": "q",
+            "inputs": {"prompt": "Hush."},
+            "expected": {"should_trigger": False},
+        },
         "evals/n/fixtures/a.txt": "a",
-        "evals/n/trigger_tests.yaml": "skill: notes\nshould_not_trigger_prompts: [{prompt: Cook., reason: x}]",
+        "evals/n/trigger_tests.yaml": "skill: notes\nshould_not_trigger_prompts: [{prompt: Cook.}]",
     }
     suite = read(tmp_path, files)["notes"][1]
     (case,) = suite.cases
@@ -45,9 +54,24 @@ def test_a_suite_beside_the_skills_has_tasks_and_trigger_tests(tmp_path):
         ("file", {"must_exist": ["out"]}, {"files": {"out/a": ""}}, {"files": {"a": ""}}),
         ("file", {"content_patterns": [{"path": "a", "must_not_match": ["x"]}]}, {"files": {"a": "y"}}, {}),
         ("behavior", {"forbidden_tools": ["bash"]}, {}, {"calls": [("bash", {})]}),
-        ("tool_constraint", {"expect_tools": [{"tool": "bash", "command_pattern": "GIT"}]}, {"calls": [("bash", {"command": "git"})]}, {}),
-        ("json_schema", {"schema": {"required": ["a"]}}, {"answer": '{"a": 1}'}, {"answer": '```json\n{"a": 1}\n```'}),
-        ("code", {"assertions": ["any(w in output for w in 'ab')", "len(tool_calls) < 1"]}, {"answer": "b"}, {"calls": [("bash", {})]}),
+        (
+            "tool_constraint",
+            {"expect_tools": [{"tool": "bash", "command_pattern": "GIT"}]},
+            {"calls": [("bash", {"command": "git"})]},
+            {},
+        ),
+        (
+            "json_schema",
+            {"schema": {"required": ["a"]}},
+            {"answer": '{"a": 1}'},
+            {"answer": '```json\n{"a": 1}\n```'},
+        ),
+        (
+            "code",
+            {"assertions": ["any(w in output for w in 'ab')", "len(tool_calls) < 1"]},
+            {"answer": "b"},
+            {"calls": [("bash", {})]},
+        ),
         ("program", {"command": "bash", "args": ["graders/ok.sh"]}, {"answer": "ok"}, {"answer": "no"}),
     ],
 )
