@@ -28,14 +28,15 @@ def own_rule_results(runs: Sequence[RunResult]) -> Iterator[OwnRuleResult]:
 
 
 def _result(run: RunResult, rule: PassRule) -> float | None:
-    """None where an assertion has no verdict, since the tool would have had one."""
+    """None where an assertion that counts has no verdict, since the tool would have had one."""
     score = weighted_score(run.expectations)
-    if score is None or any(each.passed is None for each in run.expectations):
+    counted = [each.passed for each in run.expectations if each.weight > 0]
+    if score is None or None in counted:
         return None
     if rule.averaged:
         return score
     if rule.threshold is None:
-        return all(each.passed for each in run.expectations if each.weight > 0)
+        return all(counted)
     return tidy(score) >= rule.threshold
 
 

@@ -75,6 +75,8 @@ class FinishedRun(Struct, frozen=True):
     """Those that it made or changed."""
     inputs: tuple[File, ...] = ()
     """Those that it was given and did not delete, as they were given."""
+    deleted: tuple[File, ...] = ()
+    """As they were given. One that the set-up made is empty."""
     folders: tuple[str, ...] = ()
     """Those that it made or wrote to."""
     calls: Sequence[Call] | None = ()

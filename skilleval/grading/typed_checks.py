@@ -16,7 +16,7 @@ from skilleval.execution.records import UNTRACED_TOOLS, Obstacle, RunRecord
 from skilleval.grading.check_programs import run_program
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.chat import Message
-from skilleval.project.files import decode_text
+from skilleval.project.files import File, decode_text
 from skilleval.scheduling.jobs import JobError
 from skilleval.suites.suite import Assertion
 
@@ -72,15 +72,15 @@ def _as_checks_see_it(attempt: Attempt, assertion: Assertion) -> FinishedRun:
     lacking = [obstacle for obstacle in record.obstacles if obstacle.kind in ("network", "program")]
     added = [tool.name for tool in case.world.mocks.tools]
     added += [f"mcp__{server.name}__*" for server in case.world.mcp_servers]
+    given = {file.path: file for file in (*case.files, *case.world.workspace)}
     counts = (usage.input_tokens, usage.output_tokens)
     return FinishedRun(
         answer=decode_text(record.answer.encode(errors="replace")),
         prompt=case.prompt,
         questions=_questions(record),
         files=record.files,
-        inputs=tuple(
-            file for file in (*case.files, *case.world.workspace) if file.path not in record.deleted
-        ),
+        inputs=tuple(file for file in given.values() if file.path not in record.deleted),
+        deleted=tuple(given.get(path, File(path, b"")) for path in record.deleted),
         folders=tuple(sorted({str(up) for path in paths for up in PurePosixPath(path).parents} - {"."})),
         calls=None if attempt.tools == UNTRACED_TOOLS else record.steps,
         tools=record.tools or ((*attempt.tools, *added) if attempt.tools else ()),

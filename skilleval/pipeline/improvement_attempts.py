@@ -22,7 +22,6 @@ from skilleval.improve.starting_context import (
 from skilleval.improve.trial import Trial
 from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.preflight.inspect import run_preflight
-from skilleval.project.sandbox_settings import Grants
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.suites.suite import Suite
 
@@ -55,7 +54,7 @@ def trial_for(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Scheduler) -
 def assignment_for(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Scheduler) -> Assignment:
     """Enough to tell whether to try, and to measure a rewrite. `briefed` adds what trying takes."""
     session, entry = loaded.session, loaded.indexed.entry
-    grants = session.settings.grants.get(entry.slug, Grants())
+    grants = session.settings.grants_of(entry.slug, entry.group)
     return Assignment(
         trial=trial_for(loaded, benchmark, scheduler),
         suite=measured_suite(loaded),

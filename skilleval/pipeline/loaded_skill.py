@@ -15,7 +15,6 @@ from skilleval.preflight.report import Preflight
 from skilleval.project.errors import UserError
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.paths import Project
-from skilleval.project.sandbox_settings import Grants
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.skill import Skill
@@ -86,7 +85,7 @@ class LoadedSkill:
     @property
     def environment(self) -> Environment:
         settings, entry = self.session.settings, self.indexed.entry
-        grants = settings.grants.get(entry.slug, Grants())
+        grants = settings.grants_of(entry.slug, entry.group)
         user = self.session.model(settings.user_model) if settings.user_model else None
         return Environment(
             settings.limits,
@@ -124,7 +123,7 @@ def load_skill(session: "Session", indexed: IndexedSkill) -> LoadedSkill:
     except UserError as error:
         preflight = invalid_preflight(entry.source, entry.slug, str(error))
         return LoadedSkill(session, indexed, Skill(entry.slug, "", ""), Suite(), preflight)
-    grants = session.settings.grants.get(entry.slug, Grants())
+    grants = session.settings.grants_of(entry.slug, entry.group)
     return LoadedSkill(
         session,
         indexed,

@@ -17,7 +17,6 @@ from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
 from skilleval.project.files import digest_value
 from skilleval.project.options import Options
-from skilleval.project.sandbox_settings import Grants
 from skilleval.project.settings import Settings
 
 _PACE_AND_MONEY = {
@@ -57,7 +56,7 @@ class StepSettings:
         models = [*session.models_of(skill), session.judge_of(skill)]
         names = [model.name for model in models if model]
         names += filter(None, (settings.default_model, settings.improvement_model, settings.user_model))
-        grants = settings.grants.get(skill.slug, Grants())
+        grants = settings.grants_of(skill.slug, skill.entry.group)
         return {
             **self._shared,
             "a program or library": machine_state(Environment(grants=grants, sandbox=settings.sandbox))[:8],

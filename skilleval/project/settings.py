@@ -63,11 +63,14 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True):
     sandbox: Literal["auto", "bubblewrap", "docker", "podman", "none"] = "auto"
     sandbox_image: str | None = None
     grants: dict[str, Grants] = {}
-    """By slug."""
+    """By slug, or as `FOLDER/*` for each Harbor task in a folder."""
     gate: GateSettings = GateSettings()
     improve: ImproveSettings = ImproveSettings()
     schema: str | None = field(default=None, name="$schema")
     format: Annotated[int, Meta(le=FORMAT)] = FORMAT
+
+    def grants_of(self, slug: str, group: str | None) -> Grants:
+        return self.grants.get(slug) or (self.grants.get(f"{group}/*") if group else None) or Grants()
 
     def model(self, name: str) -> ModelSettings:
         provider = name.partition("/")[0]

@@ -1,8 +1,9 @@
 """Words, patterns and paths, sought exactly as they are written."""
 
+import difflib
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice, product
 
 from skilleval.checks.base import Check
@@ -17,7 +18,7 @@ _MOST_CHOICES = 256
 
 class _OfText(Check, frozen=True, kw_only=True):
     source: str = "answer"
-    """Or `messages`, `file_names`, `trace` or `mock_calls`."""
+    """Or `messages`, `file_names`, `diff`, `trace` or `mock_calls`."""
     path: str = ""
     """In place of `source`: the files that match, of which one is enough."""
     required: bool = False
@@ -34,6 +35,9 @@ class _OfText(Check, frozen=True, kw_only=True):
         if self.source == "file_names":
             require_tools(run)
             return ["\n".join(_made(run))]
+        if self.source == "diff":
+            require_tools(run)
+            return ["".join(f"{line}\n" for line in _diff(run))]
         if self.source in ("trace", "mock_calls"):
             return [as_claude_logs_them(run, only_mocks=self.source == "mock_calls")]
         return [run.answer, *(run.questions if self.source == "messages" else ())]
@@ -110,6 +114,20 @@ class PathExists(Check, frozen=True):
 def _made(run: FinishedRun) -> list[str]:
     given = {file.path for file in run.inputs}
     return [file.path for file in run.files if file.path not in given]
+
+
+def _diff(run: FinishedRun) -> Iterator[str]:
+    """The lines of what the run changed in its work folder, as git would show it."""
+    before = {file.path: file for file in (*run.inputs, *run.deleted)}
+    after = {file.path: file for file in run.files}
+    for path in sorted({*after, *(file.path for file in run.deleted)}):
+        old, new = before.get(path), after.get(path)
+        if old and new and old.content == new.content:
+            continue
+        yield f"diff --git a/{path} b/{path}"
+        lines = [(file.text or "").splitlines() if file else [] for file in (old, new)]
+        names = f"a/{path}" if old else "/dev/null", f"b/{path}" if new else "/dev/null"
+        yield from difflib.unified_diff(lines[0], lines[1], *names, lineterm="")
 
 
 def _matching(glob: str, paths: Iterable[str]) -> list[str]:

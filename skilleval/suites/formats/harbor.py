@@ -94,7 +94,7 @@ def _verifier(settings: Written, tests: Path, files: TaskFiles) -> Assertion:
 def _note_installs(script: Path, files: TaskFiles) -> list[Finding]:
     if not (files.exists(script) and _INSTALLS.search(files.text(script))):
         return []
-    cure = 'set "network": true under its "grants" in evals/models.json, or the reward cannot be measured'
+    cure = 'set "network": true under "grants" in evals/models.json, for its slug or for "FOLDER/*"'
     return [files.about(script).finding("verifier-installs", f"the verifier downloads what it needs: {cure}")]
 
 

@@ -184,7 +184,9 @@ def _slugs(owners: Sequence[Owner], names: Sequence[list[str]], taken: Sequence[
         for at, path in paths.items():
             owner = owners[at]
             if owner.members and not (owner.task or is_plugin(owner.folder)):
-                paths[at] = [*path, "-and-".join(member.name for member in owner.members)]
+                first, *others = (member.name for member in owner.members)
+                rest = others if len(others) < 3 else [f"{len(others)}-more"]
+                paths[at] = [*path, "-and-".join([first, *rest])]
         slugs |= zip(paths, choose_slugs(list(paths.values()), [*taken, *slugs.values()]), strict=True)
     return [slugs[at] for at in range(len(owners))]
 

@@ -110,7 +110,15 @@ class Owners:
         return Owner(folder, members)
 
     def _bundle(self, members: Sequence[Path]) -> Owner:
-        return Owner(Path(os.path.commonpath(members)), tuple(sorted(members)))
+        """A plugin's skills are the plugin, whichever tool's suite lists them."""
+        common = Path(os.path.commonpath(members))
+        folders = (folder for folder in (common, *common.parents) if folder.is_relative_to(self._root))
+        plugin = next((self._plugin(folder) for folder in folders if is_plugin(folder)), None)
+        return (
+            plugin
+            if plugin and set(plugin.members) == set(members)
+            else Owner(common, tuple(sorted(members)))
+        )
 
     def _is_hidden(self, skill: Path, top: Path | None = None) -> bool:
         return "/." in skill.as_posix().removeprefix((top or self._root).as_posix())

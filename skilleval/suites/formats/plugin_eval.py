@@ -20,7 +20,7 @@ from skilleval.suites.formats.plugins import is_plugin, plugin_skills, read_mani
 from skilleval.suites.formats.task import Routing, Task, setup_from
 from skilleval.suites.formats.task_files import TaskFiles
 from skilleval.suites.formats.written import Unsupported, Written
-from skilleval.suites.suite import Assertion, Case, PassRule, Turn
+from skilleval.suites.suite import Case, PassRule, Turn
 from skilleval.suites.world import CaseEnvironment, CaseLimits, World
 
 _NOT_FIXTURES = ("prompt.md", "case.yaml", "graders", "mocks", "results")
@@ -105,7 +105,8 @@ def _case(task: Task, prompt: str, settings: Written, plugin: Path | None, files
     )
     mocks, guarded = read_mocks(folder, plugin, files)
     for guard in guarded:
-        task.grade_by(guard, f"The input that {guard.document.path.stem} expects", _guard)
+        name = f"The input that {guard.document.path.stem} expects"
+        task.leave_ungraded(guard, name, 'a mock\'s "expect" is not enforced')
     limits = CaseLimits(
         int(settings["max_turns"].number(0)) or None, settings["timeout_seconds"].optional_number()
     )
@@ -118,10 +119,6 @@ def _case(task: Task, prompt: str, settings: Written, plugin: Path | None, files
     )
     history = tuple(_history(context["history_file"], files)) if context["history_file"] else ()
     return Case(task.id, prompt, history=history, setup=setup, world=world, pass_rule=PassRule())
-
-
-def _guard() -> list[Assertion]:
-    raise Unsupported('a mock\'s "expect" is not enforced')
 
 
 def _staged_name(path: Path, folder: Path) -> str:

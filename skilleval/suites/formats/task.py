@@ -81,22 +81,38 @@ class Task:
             self.findings.append(written.finding("case-skipped", message))
 
     def grade_by(
-        self, written: Written, name: str, read: Callable[[], Iterable[Assertion]], **fields: Any
+        self,
+        written: Written,
+        name: str,
+        read: Callable[[], Iterable[Assertion]],
+        weight: float = 1.0,
+        **fields: Any,
     ) -> None:
-        """Add one grader, whose `weight` its parts share. One that cannot be honoured is kept, ungraded."""
+        """Add one grader, whose `weight` its parts share."""
         try:
             parts = list(read())
         except Unsupported as reason:
-            parts = [Assertion(name, "unsupported", {"reason": str(reason)})]
-            message = f'case "{excerpt(self.id)}": "{excerpt(name)}" is not graded: {reason}'
-            self.findings.append(written.finding("check-ungraded", message))
-        weight = fields.pop("weight", 1.0)
-        self.assertions += [replace(part, weight=weight / len(parts), **fields) for part in parts]
+            self.leave_ungraded(written, name, str(reason), weight, **fields)
+        else:
+            self.assertions += [replace(part, weight=weight / len(parts), **fields) for part in parts]
+
+    def leave_ungraded(
+        self, written: Written, name: str, reason: str, weight: float = 1.0, **fields: Any
+    ) -> None:
+        """A grader that cannot be honoured is kept, so that every result names it."""
+        self.assertions.append(Assertion(name, "unsupported", {"reason": reason}, weight=weight, **fields))
+        message = f'case "{excerpt(self.id)}": "{excerpt(name)}" is not graded: {reason}'
+        self.findings.append(written.finding("check-ungraded", message))
 
 
 def pass_rule(threshold: Written) -> PassRule:
     """Every check must pass, unless a least weighted score is given."""
     return PassRule(threshold.optional_number())
+
+
+def in_turn(commands: Iterable[str]) -> str | None:
+    """One set-up command, in which each of these has a shell of its own."""
+    return " && ".join(f"({command}\n)" for command in commands) or None
 
 
 def setup_from(scripts: Iterable[str], files: Iterable[File]) -> tuple[str, tuple[File, ...]]:

@@ -9,11 +9,11 @@ from pathlib import Path
 from skilleval.project.files import File
 from skilleval.skills.discovery import is_skill_file
 from skilleval.suites.formats.markers import VALLY_SETTINGS
-from skilleval.suites.formats.task import Routing, Task, pass_rule
+from skilleval.suites.formats.task import Routing, Task, in_turn, pass_rule
 from skilleval.suites.formats.task_files import TaskFiles
 from skilleval.suites.formats.vally_graders import JUDGED, read_grader, read_seconds
 from skilleval.suites.formats.written import Unsupported, Written
-from skilleval.suites.suite import Assertion, Case
+from skilleval.suites.suite import Case
 from skilleval.suites.world import CaseEnvironment, CaseLimits, World
 
 _NOT_OFFERED = {"git": "a git checkout", "mcpServers": "MCP servers of its own"}
@@ -42,7 +42,8 @@ def _read_stimulus(task: Task, stimulus: Written, suite: Written, files: TaskFil
     prompt, *turns = stimulus["turns"].texts() or [stimulus["prompt"].text()]
     _read_routing(task, stimulus, prompt)
     workspace = tuple(file for each in environments for file in _staged(each["files"], files))
-    _read_graders(task, stimulus, suite, workspace, files)
+    commands = dict.fromkeys(command for each in environments for command in each["commands"].texts())
+    _read_graders(task, stimulus, suite, workspace, bool(commands), files)
     for key, needed in _NOT_OFFERED.items():
         if any(each[key] for each in environments):
             raise Unsupported(f"it needs {needed}")
@@ -54,13 +55,12 @@ def _read_stimulus(task: Task, stimulus: Written, suite: Written, files: TaskFil
         int(constraints["max_turns"].number(0)) or None, read_seconds(duration) if duration else None
     )
     variables = environments[0]["env"].variables() | environments[1]["env"].variables()
-    commands = dict.fromkeys(command for each in environments for command in each["commands"].texts())
     attached = [files.locate(named) for named in stimulus["attachments"].items()]
     task.case = Case(
         task.id,
         prompt,
         files=tuple(file for path in attached for file in files.inputs(path, path.name)),
-        setup=" && ".join(f"({command}\n)" for command in commands) or None,
+        setup=in_turn(commands),
         world=World(workspace, CaseEnvironment(variables=variables), limits, turns=tuple(turns)),
         pass_rule=pass_rule(suite["scoring"]["threshold"]),
     )
@@ -107,7 +107,12 @@ def _read_routing(task: Task, stimulus: Written, prompt: str) -> None:
 
 
 def _read_graders(
-    task: Task, stimulus: Written, suite: Written, workspace: tuple[File, ...], files: TaskFiles
+    task: Task,
+    stimulus: Written,
+    suite: Written,
+    workspace: tuple[File, ...],
+    has_setup: bool,
+    files: TaskFiles,
 ) -> None:
     graders = [
         grader for grader in stimulus["graders"].items() if grader["type"].text() != "skill-invocation"
@@ -122,14 +127,17 @@ def _read_graders(
         kind = grader["type"].text()
         # A type's weight is shared among its graders, and a type with none listed counts for nothing.
         weight = weights[kind].number(0) / of_type[kind] if weights else 1.0
-        read = partial(read_grader, grader, stimulus["rubric"].texts(), workspace, hidden)
-        task.grade_by(grader, grader["name"].text(kind), read, weight=weight)
+        name = grader["name"].text(kind)
+        if kind == "pairwise":
+            # It ranks two runs, and has no part in either's score.
+            task.leave_ungraded(grader, name, "it compares two runs; `doit compare` does that", weight=0)
+        elif has_setup and kind in ("diff-contains", "diff-not-contains"):
+            task.leave_ungraded(grader, name, "what its commands made is not kept to compare with", weight)
+        else:
+            read = partial(read_grader, grader, stimulus["rubric"].texts(), workspace, hidden)
+            task.grade_by(grader, name, read, weight=weight)
     unused = {"rubric": stimulus["rubric"] if of_type.keys().isdisjoint(JUDGED) else None}
     unused |= {key: stimulus["constraints"][key] for key in ("expect_tools", "reject_tools")}
     for key, written in unused.items():
         if written:
-            task.grade_by(written, key, _has_no_grader, weight=0)
-
-
-def _has_no_grader() -> list[Assertion]:
-    raise Unsupported("Vally itself does not grade it; add a grader for it")
+            task.leave_ungraded(written, key, "Vally itself does not grade it; add a grader for it", weight=0)

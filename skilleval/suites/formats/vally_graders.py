@@ -31,6 +31,10 @@ def read_grader(
         return [_judged(config, rubric)]
     if found := _TEXT.fullmatch(kind):
         assertion = _text(config, found[1], found[3], config["negate"].flag(bool(found[2])))
+    elif kind == "diff-empty":
+        assertion = replace(words([""], "equal", source="diff"), text="No file was changed")
+    elif kind in ("diff-contains", "diff-not-contains"):
+        assertion = _in_diff(config, "-not-" in kind or config["negate"].flag())
     elif kind in _BUDGETS:
         config.allow_only(["max"])
         limit = read_seconds(config["max"]) if kind == "wall-time" else config["max"].number()
@@ -71,6 +75,13 @@ def _text(config: Written, source: str, test: str, negate: bool) -> Assertion:
     if source == "file":
         return words([config["value"].text()], **where)
     return words([config["substring"].text()], ignore_case=not config["case_sensitive"].flag(), **where)
+
+
+def _in_diff(config: Written, negate: bool) -> Assertion:
+    config.allow_only(("negate", "value", "pattern"))
+    if config["pattern"]:
+        return matching(flagged_pattern(config["pattern"].text()), source="diff", negate=negate)
+    return words([config["value"].text()], source="diff", negate=negate)
 
 
 def _judged(config: Written, rubric: Sequence[str]) -> Assertion:

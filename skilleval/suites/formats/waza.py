@@ -13,7 +13,7 @@ from skilleval.suites.formats.written import Unsupported, Written
 from skilleval.suites.suite import Assertion, Case, PassRule
 from skilleval.suites.world import CaseEnvironment, CaseLimits, World
 
-_NOT_OFFERED = ("hooks", "mcp_mocks", "command_mocks", "mcp_servers", "repos", "responder", "checkpoints")
+_NOT_OFFERED = ("mcp_mocks", "command_mocks", "mcp_servers", "repos", "responder", "checkpoints")
 
 
 def read_waza(suite: Written, files: TaskFiles) -> Iterator[Task]:
@@ -67,6 +67,7 @@ def _read_task(task: Task, written: Written, suite: Written, files: TaskFiles) -
     for level in (suite, suite["config"], written, inputs):
         if key := next((key for key in _NOT_OFFERED if level[key]), None):
             raise Unsupported(f'"{key}" is not supported')
+    _read_hooks(task, suite["hooks"])
     seconds = (written["timeout_seconds"] or suite["config"]["timeout_seconds"]).optional_number()
     task.case = Case(
         task.id,
@@ -79,6 +80,16 @@ def _read_task(task: Task, written: Written, suite: Written, files: TaskFiles) -
         ),
         pass_rule=PassRule(),
     )
+
+
+def _read_hooks(task: Task, hooks: Written) -> None:
+    """They run on the author's machine, mostly to install the skill. One for each task may prepare it."""
+    if hooks["before_task"]:
+        raise Unsupported('its "before_task" hook would run outside the sandbox')
+    if hooks:
+        task.findings.append(
+            hooks.finding("hooks-not-run", "the hooks are not run: they are for outside the sandbox")
+        )
 
 
 def _read_expected(task: Task, expected: Written) -> None:

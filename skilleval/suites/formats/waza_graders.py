@@ -53,6 +53,8 @@ def read_grader(grader: Written, folder: Path, files: TaskFiles) -> list[Asserti
         parts = [
             Assertion("The answer is JSON that fits the schema", "answer_json", {"schema": schema.value})
         ]
+    elif kind == "diff":
+        parts = list(_diff(config, folder, files))
     elif kind in _LISTS:
         parts = list(_LISTS[kind](config))
     else:
@@ -75,6 +77,10 @@ def behaviour(config: Written) -> Iterator[Assertion]:
     for key, (kind, unit, divisor) in _LIMITS.items():
         if limit := config[key].number(0) / divisor:
             yield Assertion(f"At most {limit:g} {unit}", kind, {"limit": limit})
+    yield from _named_tools(config)
+
+
+def _named_tools(config: Written) -> Iterator[Assertion]:
     for tool in config["required_tools"].texts():
         yield Assertion(f"Calls {tool}", "tool_called", {"tools": [tool]})
     for tool in config["forbidden_tools"].texts():
@@ -105,6 +111,29 @@ def _file(config: Written) -> Iterator[Assertion]:
         yield from _patterns(entry, path=entry["path"].text(), required=True)
 
 
+def _diff(config: Written, folder: Path, files: TaskFiles) -> Iterator[Assertion]:
+    config.allow_only(("expected_files", "context_dir"))
+    context = files.locate(config["context_dir"], folder, files.root) if config["context_dir"] else folder
+    for entry in config["expected_files"].items():
+        where = {"path": entry["path"].text(), "required": True}
+        yield path_exists(entry["path"].text())
+        if entry["snapshot"]:
+            snapshot = files.locate(entry["snapshot"], context, folder / "fixtures")
+            yield words([files.text(snapshot)], "equal", **where)
+        for fragment in entry["contains"].texts():
+            if text := re.sub(r"\A[+-]", "", fragment).strip():
+                yield words([text], "all", negate=fragment.startswith("-"), **where)
+
+
+def _tool_calls(config: Written) -> Iterator[Assertion]:
+    config.allow_only(("required_tools", "forbidden_tools", "min_calls", "max_calls"))
+    yield from _named_tools(config)
+    for key, bound in (("min_calls", "least"), ("max_calls", "most")):
+        if config[key]:
+            params = {"call": {"tool": "*"}, "least": 0, "most": None, bound: config[key].number()}
+            yield Assertion(f"At {bound} {params[bound]:g} tool calls", "call_count", params)
+
+
 def _tool_constraint(config: Written) -> Iterator[Assertion]:
     config.allow_only(("expect_tools", "reject_tools"))
     for key, listed, verb in (
@@ -125,6 +154,7 @@ _LISTS = {
     **dict.fromkeys(("text", "keyword", "regex"), _text),
     "file": _file,
     "behavior": behaviour,
+    "tool_calls": _tool_calls,
     "tool_constraint": _tool_constraint,
 }
 

@@ -39,7 +39,7 @@ def only_suite(root, files):
     return read(root / "notes", {"SKILL.md": skill("notes"), **files})["notes"][1]
 
 
-def verdicts(case, answer="", files=None, calls=()):
+def verdicts(case, answer="", files=None, calls=(), deleted=()):
     messages = []
     for number, (tool, arguments) in enumerate(calls):
         messages.append(
@@ -49,7 +49,7 @@ def verdicts(case, answer="", files=None, calls=()):
     written = tuple(File(path, text.encode()) for path, text in (files or {}).items())
     attempt = Attempt(
         case,
-        RunRecord(answer, tuple(messages), files=written, seconds=1),
+        RunRecord(answer, tuple(messages), files=written, deleted=deleted, seconds=1),
         tools=("bash", "read_file", "write_file"),
     )
     return [grade_typed(assertion, attempt) for assertion in case.assertions if not assertion.judged]

@@ -5,6 +5,8 @@ import pytest
 from skilleval.checks.finished_run import FinishedRun, ProgramResult
 from skilleval.checks.foreign.verifier import VerifierReward
 from skilleval.project.files import File
+from skilleval.project.sandbox_settings import Grants
+from skilleval.project.settings import Settings
 from skilleval.suites.formats.harbor_image import without_skills
 from skilleval.suites.formats.written import Unsupported
 from tests.execution.conftest import podman_image  # noqa: F401
@@ -141,16 +143,34 @@ def test_the_baseline_cannot_find_the_skills_the_tests_or_the_solution(project, 
             else call("bash", command=f"mkdir -p /logs/verifier;{SEARCH}echo end")
         )
 
-    write(project.root, task(image=podman_image))
+    write(project.root, task(image=podman_image) | task("phrase", image=podman_image))
     project.configure(repeats=1)
     project.server.script = searching
-    results = [request.said_by("tool") for request in project.build() if request.said_by("tool")]
-    with_skill, baseline = sorted(results, key=len, reverse=True)
+    finished = project.doit("triggers=0")
+    results = [request.said_by("tool") for request in project.server.take() if request.said_by("tool")]
+    assert finished.code == 0, finished.output
+    *baselines, _, with_skill = sorted(results, key=len)
     assert "found in /root/.claude/skills/code_word/word.txt" in with_skill
-    assert "found" not in baseline and "end" in baseline and "/tests/" not in with_skill
+    assert "/tests/" not in with_skill and "/solution/" not in with_skill
+    assert len(baselines) == 2 and all("found" not in each and "end" in each for each in baselines)
     row = project.rows()["word"]
     assert (row["with_skill"], row["delta"], row["group"]) == (1, 0.75, "tasks")
     assert "Harbor" in next(project.root.glob("skill-cards/word-*.md")).read_text(encoding="utf-8")
+    (gain,) = project.json("leaderboard/leaderboard.json")["groups"]
+    assert (gain["tasks"], gain["delta"]) == (2, 0.75) and gain["summary"] in finished.output
+
+
+def test_verify_runs_the_solution_and_the_verifier_in_the_image(project, podman_image):  # noqa: F811
+    write(project.root, task(image=podman_image))
+    assert not project.build("verify:word")
+    (case,) = project.json("workspaces/word/verify.json")["cases"]
+    assert (case["solvable"], case["trivial"], case["nothing"]["score"]) == (True, False, 0.25)
+
+
+def test_one_grant_covers_a_folder_of_tasks_and_no_other_skill():
+    settings = Settings(grants={"tasks/*": Grants(network=True), "closed": Grants()})
+    asked = [("word", "tasks"), ("closed", "tasks"), ("word", "more"), ("tasks", None)]
+    assert [settings.grants_of(*each).network for each in asked] == [True, False, False, False]
 
 
 def test_lint_has_a_row_for_the_bundle_and_one_for_each_of_its_skills(project):

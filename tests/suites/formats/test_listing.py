@@ -47,6 +47,7 @@ def cases(root, files):
         ({"skills/pdf/assets/eval.yaml": vally()}, {"pdf": [], "sql": []}),
         (under("evals/sql/s1", SCENARIO), {"pdf": [], "sql": ["s1"]}),
         ({"tile.json": {}, **under("evals/s1", SCENARIO)}, {"pdf": [], "sql": [], "repo": ["s1"]}),
+        ({"plugin.json": {}, "evals/eval.yaml": vally("../skills")}, {"pdf": [], "sql": [], "repo": ["one"]}),
         ({"evals/eval.yaml": vally("../skills")}, {"pdf": [], "sql": [], "pdf-and-sql": ["one"]}),
     ],
 )
@@ -160,7 +161,8 @@ def test_a_broken_suite_is_an_error_with_its_line_and_the_others_run(project):
 
 
 def test_a_build_follows_a_suite_and_parses_it_only_when_it_changes(project, monkeypatch):
-    write(project.root, {"skills/pdf/SKILL.md": skill("pdf", RULE), "evals/pdf/eval.yaml": vally()})
+    with_no_say = vally().replace('"graders": [', '"graders": [{"type": "pairwise"}, ')
+    write(project.root, {"skills/pdf/SKILL.md": skill("pdf", RULE), "evals/pdf/eval.yaml": with_no_say})
     assert len(project.build()) == 4
     benchmark = project.json("workspaces/pdf/benchmark.json")
     assert [(each["tool"], each["with_skill"], each["without_skill"]) for each in benchmark["own_rules"]] == [

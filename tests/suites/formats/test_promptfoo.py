@@ -131,3 +131,9 @@ def test_a_script_runs_in_the_sandbox_with_what_it_imports(tmp_path, language):
 def test_a_template_runs_no_code_and_reads_no_environment(tmp_path, template):
     suite = suite_with(tmp_path, prompts=[template])
     assert not suite.cases and "template" in findings(suite, "case-skipped")[0][2]
+
+
+def test_a_setting_is_not_taken_for_the_message_of_a_prompt_that_a_program_builds(tmp_path):
+    tests = [{"vars": {"auto_fix": "false"}, "assert": CHECK}]
+    suite = suite_with(tmp_path, prompts=["file://build.js"], tests=tests)
+    assert not suite.cases and "a program builds its prompt" in suite.skipped[0].reason

@@ -2,7 +2,7 @@ import pytest
 
 from skilleval.execution.records import Environment
 from skilleval.execution.sandbox.backend_choice import has_shell
-from tests.suites.formats.helpers import only_suite, paths, verdicts
+from tests.suites.formats.helpers import findings, only_suite, paths, verdicts
 
 SUITE = """
     defaults: {timeout: 60}
@@ -52,3 +52,23 @@ def test_the_printed_score_is_the_result_whatever_the_exit_code(tmp_path):
     runs = [{"done": ""}, {"graders/score.sh": "echo '{\"score\": 1}'"}, {"mute": ""}]
     found = [verdict for files in runs for verdict in verdicts(case, files=files)]
     assert [(each.passed, each.score) for each in found] == [(True, 0.75), (False, 0.25), (False, 0)]
+
+
+def test_what_prepares_a_trial_is_kept_or_else_named(tmp_path):
+    suite = """
+        defaults: {env: {A: a, B: b}, trialConfig: {setup: git init}, workspace: [{dest: a.txt, content: a}]}
+        tasks:
+          - name: one
+            instruction: Go.
+            trialConfig: {setup: more.sh, env: {B: c}}
+            graders: &graders
+              - {type: llm_rubric, rubric: It is tidy.}
+              - {type: deterministic, run: python3 /Users/someone/graders/check.py}
+          - {name: two, instruction: Go., graders: *graders, environment: {mounts: ["~/.config:/config"]}}
+        """
+    found = only_suite(tmp_path, {"eval.yaml": suite, "more.sh": "touch b"})
+    (case,) = found.cases
+    assert (case.setup, paths(case.world.workspace)) == ("(git init\n) && (touch b\n)", ["a.txt"])
+    assert case.world.environment.variables == {"A": "a", "B": "c"}
+    assert "outside the repository" in findings(found, "check-ungraded")[0][2]
+    assert "mounts" in found.skipped[0].reason

@@ -1,4 +1,6 @@
-from tests.suites.formats.helpers import findings, only_suite, paths, queries
+import pytest
+
+from tests.suites.formats.helpers import findings, only_suite, passes, paths, queries
 
 
 def test_a_stimulus_keeps_its_environment_judge_and_weights(tmp_path):
@@ -19,7 +21,7 @@ def test_a_stimulus_keeps_its_environment_judge_and_weights(tmp_path):
                   - {type: prompt, config: {threshold: 0.6}}
                   - {type: output-contains, config: {substring: a}}
                   - {type: output-contains, config: {substring: b}}
-                  - {type: diff-empty}
+                  - {type: custom-metrics}
               - name: cloned
                 prompt: Go.
                 environment: {git: {type: clone, url: x}}
@@ -38,3 +40,27 @@ def test_a_stimulus_keeps_its_environment_judge_and_weights(tmp_path):
     assert queries(suite) == [("Start.", True)]
     assert [line for _, line, _ in findings(suite, "check-ungraded")] == [14]
     assert [(each.id, each.reason) for each in suite.skipped] == [("cloned", "it needs a git checkout")]
+
+
+@pytest.mark.parametrize(
+    ("change", "expected"),
+    [
+        ({}, [True, False, True]),
+        ({"files": {"a.txt": "one\ntwo\n"}}, [True, False, True]),
+        ({"files": {"a.txt": "one\ntwo\nthree\n"}}, [False, True, True]),
+        ({"files": {"new.txt": ""}}, [False, False, True]),
+        ({"deleted": ("a.txt",)}, [False, False, False]),
+    ],
+)
+def test_diff_graders_see_what_the_run_changed(tmp_path, change, expected):
+    suite = """
+        stimuli:
+          - prompt: Go.
+            environment: {files: [{src: a.txt, dest: a.txt}]}
+            graders:
+              - {type: diff-empty}
+              - {type: diff-contains, config: {value: +three}}
+              - {type: diff-not-contains, config: {pattern: "(?m)^-two$"}}
+        """
+    (case,) = only_suite(tmp_path, {"evals/eval.yaml": suite, "evals/a.txt": "one\ntwo\n"}).cases
+    assert passes(case, **change) == expected

@@ -53,6 +53,19 @@ def test_a_suite_beside_the_skills_has_tasks_and_trigger_tests(tmp_path):
         ("text", {"regex_not_match": [r"\d"]}, {"answer": "٤"}, {"answer": "4"}),
         ("file", {"must_exist": ["out"]}, {"files": {"out/a": ""}}, {"files": {"a": ""}}),
         ("file", {"content_patterns": [{"path": "a", "must_not_match": ["x"]}]}, {"files": {"a": "y"}}, {}),
+        ("diff", {"expected_files": [{"path": "a", "contains": ["+ x", "-y"]}]}, {"files": {"a": "x"}}, {}),
+        (
+            "diff",
+            {"expected_files": [{"path": "a", "snapshot": "graders/ok.sh"}]},
+            {"files": {"a": "grep -q ok"}},
+            {},
+        ),
+        (
+            "tool_calls",
+            {"required_tools": ["view"], "min_calls": 2},
+            {"calls": [("read_file", {})] * 2},
+            {"calls": [("bash", {})]},
+        ),
         ("behavior", {"forbidden_tools": ["bash"]}, {}, {"calls": [("bash", {})]}),
         (
             "tool_constraint",
@@ -85,7 +98,7 @@ def test_each_grader_has_its_own_meaning(tmp_path, kind, config, passing, failin
 @pytest.mark.parametrize(
     ("kind", "config", "words"),
     [
-        ("diff", {"expected_files": []}, '"diff" is not supported'),
+        ("action_sequence", {"expected_actions": ["bash"]}, '"action_sequence" is not supported'),
         ("text", {"contains": ["a"], "fuzzy": True}, '"fuzzy"'),
         ("text", {"regex_match": ["a(?=b)"]}, "Go rejects"),
         ("code", {"assertions": ["len(transcript) > 1"]}, '"transcript"'),
@@ -94,3 +107,12 @@ def test_each_grader_has_its_own_meaning(tmp_path, kind, config, passing, failin
 def test_what_cannot_be_honoured_is_named_and_never_run(tmp_path, kind, config, words):
     suite = suite_with(tmp_path, {"type": kind, "config": config})
     assert words in findings(suite, "check-ungraded")[0][2] and not suite.cases and suite.written_cases == 1
+
+
+@pytest.mark.parametrize(
+    ("hook", "cases", "rule"), [("before_run", 1, "hooks-not-run"), ("before_task", 0, "case-skipped")]
+)
+def test_a_hook_is_named_and_stops_only_a_task_that_it_prepares(tmp_path, hook, cases, rule):
+    hooks = {"eval.yaml": f"{SUITE}hooks:\n  {hook}: [{{command: make install}}]"}
+    suite = suite_with(tmp_path, {"type": "text", "config": {"contains": ["a"]}}, **hooks)
+    assert len(suite.cases) == cases and "hook" in findings(suite, rule)[0][2]

@@ -1,6 +1,7 @@
 """A promptfoo configuration's tests, each with each prompt, as tasks."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -16,9 +17,11 @@ from skilleval.suites.formats.promptfoo.variables import Variables, combinations
 from skilleval.suites.formats.task import Routing, Task, pass_rule
 from skilleval.suites.formats.task_files import TaskFiles
 from skilleval.suites.formats.written import Unsupported, Written
-from skilleval.suites.suite import Assertion, Case
+from skilleval.suites.suite import Case
 from skilleval.suites.values import excerpt
 from skilleval.suites.world import World
+
+_MESSAGE_VARIABLE = re.compile(r"^q$|user|prompt|task|input|query|question|message|request|scenario", re.I)
 
 
 def read_promptfoo(config: Written, files: TaskFiles) -> Iterator[Task]:
@@ -142,7 +145,7 @@ class _Configuration:
         named = {name for name in variables.values if "skill" in name.lower()}
         rest = variables.values.keys() - variables.skills.keys() - variables.computed - named
         cause = "its prompt is the skill itself" if prompt.skill else "a program builds its prompt"
-        if len(rest) != 1:
+        if len(rest) != 1 or not _MESSAGE_VARIABLE.search(min(rest)):
             raise Unsupported(f"{cause}, and no one variable is the user's message")
         name = rest.pop()
         message = f'{cause}, so "{excerpt(name)}", the one variable, is sent as the user\'s message'
@@ -187,12 +190,8 @@ def _read_routing(task: Task, written: Written, prompt: str) -> None:
     value, should_load = written["value"], not written["type"].text().startswith("not-")
     if isinstance(value.value, dict):
         if not value["name"]:
-            task.grade_by(written, "skill-used", _names_no_skill, weight=0)
+            task.leave_ungraded(written, "skill-used", "it names no one skill", weight=0)
             return
         should_load, value = should_load and value["max"].number(1) > 0, value["name"]
     task.routing += [Routing(prompt, should_load, name) for name in value.texts()]
     task.hints[:0] = value.texts() if should_load else []
-
-
-def _names_no_skill() -> list[Assertion]:
-    raise Unsupported("it names no one skill")
