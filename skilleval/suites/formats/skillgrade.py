@@ -28,6 +28,8 @@ _PASSING = 0.5
 
 
 def read_skillgrade(suite: Written, files: TaskFiles) -> Iterator[Task]:
+    if not suite["tasks"]:
+        raise suite["tasks"].error('"tasks" is missing or empty')
     folder = suite.document.path.parent
     skills = _skills(suite, folder, files)
     defaults = next(iter(_imported(suite["defaults"], files)), suite["defaults"])

@@ -51,7 +51,7 @@ class Tool:
             return bool(re.search(self.shape, read_text(path, path.name), re.MULTILINE))
         except UserError:
             # Such as UTF-16. Where the name is this tool's alone, reading it tells the author.
-            return self.is_folder or path.name in ("promptfooconfig.yaml", "eval.yaml")
+            return self.is_folder or path.name == "eval.yaml"
 
     def parts(self, path: Path) -> list[Path]:
         folder = path.parent
@@ -88,12 +88,19 @@ _PLUGIN_KEYS = _with_key(
     "schema_version", "execution", "graders", "runs", "max_turns", "timeout_seconds", "allowed_tools"
 )
 _SKILLGRADE = r"(?:(?=[\s\S]*?(?:instruction|\$import)\W?:)|" + _with_key("defaults") + ")"
+_WAZA = _with_key("tasks", "tasks_from") + _with_key("skill", "config", "metrics", "graders")
+# A file that has a tool's settings and no list of cases at all is that tool's, half-written.
+_NO_CASES = f"(?!{_with_key('tasks', 'stimuli', 'evals', 'cases', 'tests', 'test_cases', 'scenarios')})"
+_HALF_VALLY = rf"{_NO_CASES}(?=[\s\S]*?^type: *(?:capability|regression)$)"
+_HALF_SKILLGRADE = rf"{_NO_CASES}{_with_key('defaults')}(?=[\s\S]*?^ +trials:)"
+_HALF_WAZA = rf"{_NO_CASES}{_with_key('skill')}(?=[\s\S]*?^ +(?:trials_per_task|executor):)"
 _PROMPTFOO_KEYS = r"""(?=[\s\S]*?^\W{0,6}(?:prompts|providers|targets|defaultTest)["']?[ \t]*:)"""
 
 TOOLS = (
     Tool(HARBOR, ("task.toml", "instruction.md", "task.md"), read_harbor, is_folder=True),
     Tool(TESSL, ("criteria.json", "task.md"), read_tessl, r"checklist|\A(?!\s*[\[{])", is_folder=True),
     Tool(PLUGIN_EVAL, ("case.yaml", "prompt.md"), read_plugin_eval, rf"\A{_PLUGIN_KEYS}", is_folder=True),
+    Tool("promptfoo", ("promptfooconfig.y*ml", "promptfooconfig.json"), _of_document(read_promptfoo)),
     Tool(
         "promptfoo",
         ("*promptfoo*.yaml", "*promptfoo*.yml", "*promptfoo*.json"),
@@ -106,19 +113,25 @@ TOOLS = (
         _of_document(read_promptfoo),
         rf"\A{_with_key('prompts')}{_with_key('providers')}{_with_key('tests')}",
     ),
-    Tool("Vally", _YAML, _of_document(read_vally), rf"\A{_with_key('stimuli')}", beside=("fixtures",)),
+    Tool(
+        "Vally",
+        _YAML,
+        _of_document(read_vally),
+        rf"\A(?:{_with_key('stimuli')}|{_HALF_VALLY})",
+        beside=("fixtures",),
+    ),
     Tool(
         "skillgrade",
         _EVAL_YAML,
         _of_document(read_skillgrade),
-        rf"\A{_with_key('tasks')}{_SKILLGRADE}",
+        rf"\A(?:{_with_key('tasks')}{_SKILLGRADE}|{_HALF_SKILLGRADE})",
         beside=("graders", "fixtures", "solutions"),
     ),
     Tool(
         "waza",
         _EVAL_YAML,
         _of_document(read_waza),
-        rf"\A{_with_key('tasks', 'tasks_from')}{_with_key('skill', 'config', 'metrics', 'graders')}",
+        rf"\A(?:{_WAZA}|{_HALF_WAZA})",
         beside=("tasks", "graders", "fixtures"),
     ),
     Tool(

@@ -21,7 +21,7 @@ _NOT_OFFERED = {"git": "a git checkout", "mcpServers": "MCP servers of its own"}
 
 def read_vally(suite: Written, files: TaskFiles) -> Iterator[Task]:
     if not suite["stimuli"]:
-        raise suite["stimuli"].error('"stimuli" is empty')
+        raise suite["stimuli"].error('"stimuli" is missing or empty')
     for number, stimulus in enumerate(suite["stimuli"].items(), 1):
         task = Task(str(number))
         with task.reading(stimulus):

@@ -25,7 +25,7 @@ def read_waza(suite: Written, files: TaskFiles) -> Iterator[Task]:
         return
     paths = [path for pattern in suite["tasks"].texts() for path in files.matching(pattern, folder)]
     if not paths:
-        raise suite["tasks"].error('"tasks" finds no file')
+        raise suite["tasks"].error('"tasks" is missing, or finds no file')
     for path in dict.fromkeys(paths):
         task = Task(path.stem, skills=skills)
         with task.reading(files.about(path)):

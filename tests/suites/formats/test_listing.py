@@ -6,7 +6,7 @@ from skilleval.project.paths import Project
 from skilleval.suites.formats import task_index
 from skilleval.suites.formats.listing import entries_under, list_skills
 from skilleval.suites.reader import read_entry
-from tests.suites.formats.helpers import BODY, paths, queries, read, skill, write
+from tests.suites.formats.helpers import BODY, findings, paths, queries, read, skill, write
 from tests.support.project import RULE
 
 TWO = {"skills/pdf/SKILL.md": skill("pdf"), "skills/sql/SKILL.md": skill("sql-writer")}
@@ -191,3 +191,21 @@ def test_check_grades_samples_by_a_suite_that_lies_outside_the_skill(project, in
         (project.root / "evals/models.json").unlink()
     report = json.loads(project.skilleval("check", "--json", "skills/pdf").output)
     assert [(check["case"], check["passed"]) for check in report["checks"]] == [("one", True)]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "line", "key"),
+    [
+        ("promptfooconfig.yaml", "description: To do\n", 1, "tests"),
+        ("eval.yaml", "name: pdf\ntype: capability\nstimulus: []\n", 1, "stimuli"),
+        ("eval.yaml", "defaults:\n  trials: 5\n", 1, "tasks"),
+        ("eval.yaml", "defaults:\n  trials: 5\ntasks:\n", 3, "tasks"),
+        ("eval.yaml", "skill: pdf\nconfig:\n  trials_per_task: 1\n", 1, "tasks"),
+    ],
+)
+def test_a_suite_with_no_cases_yet_is_an_error_and_not_passed_over(tmp_path, name, text, line, key):
+    files = {f"evals/pdf/{name}": text, "evals/pdf/good.eval.yaml": vally()}
+    suite = read(tmp_path, TWO | files)["pdf"][1]
+    ((file, found_line, message),) = findings(suite, "broken-suite")
+    assert file.endswith(f"evals/pdf/{name}") and found_line == line and f'"{key}" is missing' in message
+    assert [case.id for case in suite.cases] == ["one"]
