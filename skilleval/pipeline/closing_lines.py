@@ -35,8 +35,8 @@ def close_build(session: Session, selected: Sequence[Step]) -> ExitCode:
     slugs = [step.skill.slug for step in selected if step.stage == "benchmark" and step.skill]
     carded = {step.skill.slug for step in selected if step.stage == "card" and step.skill}
     _print_table(session, slugs, carded)
+    _print_overall_gains(session, set(slugs))
     if any(step.stage == "leaderboard" for step in selected):
-        _print_overall_gains(session)
         say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")
     if any(step.stage not in ("plan", "preflight") for step in selected):
         say(spending(session))
@@ -94,8 +94,8 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
                 warn(f"warning: {row.slug}: {unread}")
 
 
-def _print_overall_gains(session: Session) -> None:
-    grouped = [skill.workspace.benchmark for skill in session.skills if skill.entry.group]
+def _print_overall_gains(session: Session, slugs: set[str]) -> None:
+    grouped = [each.workspace.benchmark for each in session.skills if each.entry.group and each.slug in slugs]
     for gain in overall_gains([read_record(path, Row) for path in grouped if path.is_file()]):
         say(f"{gain.group}: {gain.summary}")
 

@@ -158,6 +158,7 @@ def test_the_baseline_cannot_find_the_skills_the_tests_or_the_solution(project, 
     assert "Harbor" in next(project.root.glob("skill-cards/word-*.md")).read_text(encoding="utf-8")
     (gain,) = project.json("leaderboard/leaderboard.json")["groups"]
     assert (gain["tasks"], gain["delta"]) == (2, 0.75) and gain["summary"] in finished.output
+    assert gain["summary"] in project.skilleval("eval", "tasks").output and not project.server.take()
 
 
 def test_verify_runs_the_solution_and_the_verifier_in_the_image(project, podman_image):  # noqa: F811

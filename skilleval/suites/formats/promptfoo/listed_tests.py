@@ -37,8 +37,10 @@ def tests_in(entry: Written, files: TaskFiles) -> Iterator[Written]:
             yield from _table_tests(path, files)
         elif path.suffix == ".jsonl":
             yield from _line_tests(path, files)
+        elif tests := files.document(path):
+            yield from tests.items()
         else:
-            yield from files.document(path).items()
+            raise tests.error("the file holds no tests")
 
 
 def _line_tests(path: Path, files: TaskFiles) -> Iterator[Written]:
