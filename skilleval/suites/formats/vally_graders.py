@@ -90,7 +90,7 @@ def _judged(config: Written, rubric: Sequence[str]) -> Assertion:
         raise config["scoring"].error(f'"scoring" is one of {", ".join(_SCALES)}')
     if "golden_patch" in config["evidence"].texts():
         raise Unsupported("its judge compares with a golden patch")
-    criteria = "\n".join(f"{number}. {criterion.strip()}" for number, criterion in enumerate(rubric, 1))
+    criteria = "\n".join(f"- {criterion.strip()}" for criterion in rubric)
     text = "\n\n".join(filter(None, [config["prompt"].text("").strip(), criteria])) or _ANY_TASK
     if scale == _SCALES["binary"]:
         return Assertion(text)

@@ -36,7 +36,7 @@ def test_a_stimulus_keeps_its_environment_judge_and_weights(tmp_path):
     assert [each.weight for each in case.assertions] == [0.6, 0.2, 0.2, 0]
     # Of 1 to 5, a 3 is a half and a 4 three quarters.
     assert case.assertions[0].params == {"scale": 5, "threshold": 4, "low": 1, "fractional": True}
-    assert case.assertions[0].text == "1. It is right.\n2. It is short."
+    assert case.assertions[0].text == "- It is right.\n- It is short."
     assert queries(suite) == [("Start.", True)]
     assert [line for _, line, _ in findings(suite, "check-ungraded")] == [14]
     assert [(each.id, each.reason) for each in suite.skipped] == [("cloned", "it needs a git checkout")]
