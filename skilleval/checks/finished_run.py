@@ -77,6 +77,8 @@ class FinishedRun(Struct, frozen=True):
     """Those that it was given and did not delete, as they were given."""
     deleted: tuple[File, ...] = ()
     """As they were given. One that the set-up made is empty."""
+    has_setup: bool = False
+    """What a set-up made and the run left alone is in none of these. Only a program can see it."""
     folders: tuple[str, ...] = ()
     """Those that it made or wrote to."""
     calls: Sequence[Call] | None = ()

@@ -81,6 +81,7 @@ def _as_checks_see_it(attempt: Attempt, assertion: Assertion) -> FinishedRun:
         files=record.files,
         inputs=tuple(file for file in given.values() if file.path not in record.deleted),
         deleted=tuple(given.get(path, File(path, b"")) for path in record.deleted),
+        has_setup=bool(case.setup),
         folders=tuple(sorted({str(up) for path in paths for up in PurePosixPath(path).parents} - {"."})),
         calls=None if attempt.tools == UNTRACED_TOOLS else record.steps,
         tools=record.tools or ((*attempt.tools, *added) if attempt.tools else ()),

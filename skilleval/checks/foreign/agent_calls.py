@@ -81,10 +81,13 @@ def as_claude_logs_them(run: FinishedRun, only_mocks: bool) -> str:
 
 
 def _positions(run: FinishedRun, wanted: dict[str, Any]) -> list[int]:
+    # An agent that has both `Edit` and `Write` tells them apart. For ours they are one tool.
+    is_meant = str.__eq__ if wanted["tool"] in run.tools else means
     return [
         position
         for position, call in enumerate(traced_calls(run, [wanted["tool"]]))
-        if means(wanted["tool"], call.tool) and _found(wanted.get("pattern"), _compact(_claude_input(call)))
+        if is_meant(wanted["tool"], call.tool)
+        and _found(wanted.get("pattern"), _compact(_claude_input(call)))
     ]
 
 

@@ -3,15 +3,17 @@
 import difflib
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice, product
 
 from skilleval.checks.base import Check
-from skilleval.checks.finished_run import FinishedRun
+from skilleval.checks.finished_run import FinishedRun, Program
 from skilleval.checks.foreign.agent_calls import as_claude_logs_them
 from skilleval.checks.outputs import fits_glob, require_tools
 from skilleval.checks.patterns import search
 from skilleval.checks.verdict import Decided, Verdict, listed
+from skilleval.project.files import File
 
 _MOST_CHOICES = 256
 
@@ -27,8 +29,7 @@ class _OfText(Check, frozen=True, kw_only=True):
     def texts(self, run: FinishedRun) -> list[str]:
         if self.path:
             require_tools(run)
-            files = {file.path: file for file in (*run.inputs, *run.files)}
-            found = [files[path].content.decode(errors="replace") for path in _matching(self.path, files)]
+            found = [file.content.decode(errors="replace") for file in _files_at(self.path, run)]
             if self.required and not found:
                 raise Decided(Verdict(False, f"No file at {self.path}."))
             return [text.replace("\r\n", "\n") for text in found]
@@ -101,7 +102,7 @@ class PathExists(Check, frozen=True):
 
     def grade(self, run: FinishedRun) -> Verdict:
         require_tools(run)
-        paths = _made(run) if self.made else [file.path for file in (*run.inputs, *run.files)]
+        paths = _made(run) if self.made else _present(self.path, run, self.folders)
         if self.folders:
             paths += [
                 *run.folders,
@@ -109,6 +110,29 @@ class PathExists(Check, frozen=True):
             ]
         found = _matching(self.path, dict.fromkeys(paths))
         return Verdict(bool(found), f"Found {listed(found)}." if found else f"Nothing at {self.path}.")
+
+
+def _files_at(glob: str, run: FinishedRun) -> Sequence[File]:
+    known = {file.path: file for file in (*(() if run.has_setup else run.inputs), *run.files)}
+    paths = [glob] if glob in known else _matching(glob, _present(glob, run))
+    if known.keys() >= set(paths):
+        return [known[path] for path in paths]
+    return run.run_program(Program("true", read_back=tuple(paths))).files
+
+
+def _present(glob: str, run: FinishedRun, folders: bool = False) -> list[str]:
+    """Paths in the work folder when the run ended, among them all that the glob may match."""
+    if not run.has_setup or any(file.path == glob for file in run.files):
+        return list(dict.fromkeys(file.path for file in (*run.inputs, *run.files)))
+    top = "./" + re.split(r"[^/]*[*?\[{]", posixpath.normpath(glob))[0]
+    find = f"find {shlex.quote(top)} -name .git ! -path {shlex.quote(top)} -prune -o"
+    find += " -print" if folders else " ! -type d -print"
+    size, _, listing = run.run_program(Program(f"{find} | wc -c; {find}")).stdout.partition("\n")
+    if size.strip() != str(len(listing.encode())):
+        raise Decided(
+            Verdict(None, f"Not graded: the files under {top} could not all be listed.", "ungraded")
+        )
+    return [posixpath.normpath(path) for path in listing.splitlines()]
 
 
 def _made(run: FinishedRun) -> list[str]:

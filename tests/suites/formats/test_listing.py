@@ -36,6 +36,7 @@ def cases(root, files):
     [
         ({"evals/x/eval.yaml": vally("../../skills/pdf")}, {"pdf": ["one"], "sql": []}),
         ({"tests/group/sql/eval.yaml": vally()}, {"pdf": [], "sql": ["one"]}),
+        ({".github/evals/sql/eval.yaml": vally()}, {"pdf": [], "sql": ["one"]}),
         ({"evals/pdf.eval.yaml": vally()}, {"pdf": ["one"], "sql": []}),
         ({"evals/x/eval.yaml": "tags: {skill: sql-writer}\n" + vally()}, {"pdf": [], "sql": ["one"]}),
         (

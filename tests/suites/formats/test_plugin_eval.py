@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
+from skilleval.checks.finished_run import FinishedRun
+from skilleval.checks.foreign.agent_calls import CallCount
 from tests.suites.formats.helpers import findings, only_suite, passes, paths, queries, read, skill
 
 PLUGIN = {
@@ -152,3 +156,9 @@ def test_each_grader_has_its_own_meaning(tmp_path, grader, passing, failing):
 def test_a_half_written_case_is_an_error_at_its_line(tmp_path, files, place):
     suite = only_suite(tmp_path, {f"evals/one/{path}": text for path, text in files.items()})
     assert [found[:2] for found in findings(suite, "broken-suite")] == [(f"evals/one/{place[0]}", place[1])]
+
+
+@pytest.mark.parametrize(("tools", "passed"), [(("Edit", "Write"), True), (("write_file",), False)])
+def test_edit_and_write_are_two_tools_only_for_an_agent_that_has_both(tools, passed):
+    run = FinishedRun("", calls=[SimpleNamespace(tool=tools[0], arguments="{}")], tools=tools)
+    assert CallCount({"tool": "Write"}, 0, 0).grade(run).passed == passed

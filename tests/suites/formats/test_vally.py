@@ -1,5 +1,7 @@
 import pytest
 
+from skilleval.execution.records import Environment
+from skilleval.execution.sandbox.backend_choice import has_shell
 from tests.suites.formats.helpers import findings, only_suite, passes, paths, queries
 
 
@@ -64,3 +66,20 @@ def test_diff_graders_see_what_the_run_changed(tmp_path, change, expected):
         """
     (case,) = only_suite(tmp_path, {"evals/eval.yaml": suite, "evals/a.txt": "one\ntwo\n"}).cases
     assert passes(case, **change) == expected
+
+
+def test_file_graders_see_what_the_set_up_made_and_the_run_left_alone(tmp_path):
+    if not has_shell(Environment()):
+        pytest.skip("no sandbox")
+    suite = """
+        stimuli:
+          - prompt: Go.
+            environment: {commands: ["mkdir src && echo kept > src/a.py"]}
+            graders:
+              - {type: file-exists, config: {path: src/a.py}}
+              - {type: file-contains, config: {path: "**/*.py", value: kept}}
+              - {type: file-not-exists, config: {path: "other/*"}}
+        """
+    (case,) = only_suite(tmp_path, {"evals/eval.yaml": suite}).cases
+    assert passes(case) == [True, True, True]
+    assert passes(case, files={"other/b": ""}, deleted=("src/a.py",)) == [False, False, False]
