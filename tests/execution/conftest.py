@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-PROGRAMS = "bash sh cat chown env find head id ln mkdir rm rmdir sleep stat tar touch".split()  # noqa: SIM905
+PROGRAMS = "bash sh cat chown env find head id ln mkdir rm rmdir sleep stat tar touch grep ls tail".split()  # noqa: SIM905
 # For the real agent CLIs.
 REST_OF_LIBC = ("libm.so.6", "librt.so.1", "libdl.so.2", "libpthread.so.0")
 # Podman's defaults ask for more open files than some hosts allow, and crun cannot use hybrid cgroups.

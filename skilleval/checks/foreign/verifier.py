@@ -13,7 +13,7 @@ _LOGS = "/logs/verifier"
 _REPORTS = ("ctrf.json", "ctrf-report.json")
 # The logs are emptied first, since the agent could have written a reward there. The command fails where
 # no test is seen to have run, which has its output searched for what the sandbox lacked.
-_COMMAND = """rm -rf {logs} && mkdir -p {logs} && chmod +x {folder}/test.sh
+_COMMAND = """rm -rf {logs} && mkdir -p {logs}
 bash {folder}/test.sh > {logs}/test-stdout.txt 2>&1
 head -c 20000 {logs}/test-stdout.txt; tail -c +20001 {logs}/test-stdout.txt | tail -c 8000
 ls {logs}/*ctrf*.json > /dev/null 2>&1 || grep -qs '[1-9]' {logs}/reward.txt {logs}/reward.json \\

@@ -5,7 +5,7 @@ import pytest
 
 from benchmarks.peer_verdicts.ours import RECORDED, our_verdicts, write_suite
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox.backend_choice import has_shell
+from skilleval.execution.sandbox.backend_choice import sandbox_name
 from tests.suites.formats.helpers import findings, only_suite, passes, queries, read, skill
 
 CHECK = [{"type": "contains", "value": "x"}]
@@ -103,7 +103,7 @@ def test_judged_assertions_keep_their_thresholds_and_negation(tmp_path):
 
 @pytest.mark.parametrize("language", ["python", "javascript"])
 def test_a_script_runs_in_the_sandbox_with_what_it_imports(tmp_path, language):
-    if not has_shell(Environment()) or (
+    if not sandbox_name(Environment()) or (
         language == "javascript" and not shutil.which("node", path="/usr/bin:/usr/local/bin")
     ):
         pytest.skip("no sandbox, or no Node in it")

@@ -1,7 +1,7 @@
 import pytest
 
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox.backend_choice import has_shell
+from skilleval.execution.sandbox.backend_choice import sandbox_name
 from tests.suites.formats.helpers import findings, only_suite, paths, verdicts
 
 SUITE = """
@@ -46,7 +46,7 @@ def test_tasks_keep_their_files_weights_and_image(tmp_path):
 
 
 def test_the_printed_score_is_the_result_whatever_the_exit_code(tmp_path):
-    if not has_shell(Environment()):
+    if not sandbox_name(Environment()):
         pytest.skip("no sandbox")
     case = only_suite(tmp_path, FILES).cases[0]
     runs = [{"done": ""}, {"graders/score.sh": "echo '{\"score\": 1}'"}, {"mute": ""}]

@@ -1,7 +1,7 @@
 import pytest
 
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox.backend_choice import has_shell
+from skilleval.execution.sandbox.backend_choice import sandbox_name
 from tests.suites.formats.helpers import findings, only_suite, passes, paths, queries
 
 
@@ -69,7 +69,7 @@ def test_diff_graders_see_what_the_run_changed(tmp_path, change, expected):
 
 
 def test_file_graders_see_what_the_set_up_made_and_the_run_left_alone(tmp_path):
-    if not has_shell(Environment()):
+    if not sandbox_name(Environment()):
         pytest.skip("no sandbox")
     suite = """
         stimuli:

@@ -1,7 +1,7 @@
 import pytest
 
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox.backend_choice import has_shell
+from skilleval.execution.sandbox.backend_choice import sandbox_name
 from tests.suites.formats.helpers import findings, only_suite, passes, paths, queries, read, skill
 
 SUITE = "skill: notes\nconfig: {timeout_seconds: 30}\ntasks: [tasks/*.yaml]\n"
@@ -89,7 +89,7 @@ def test_a_suite_beside_the_skills_has_tasks_and_trigger_tests(tmp_path):
     ],
 )
 def test_each_grader_has_its_own_meaning(tmp_path, kind, config, passing, failing):
-    if kind in ("code", "program") and not has_shell(Environment()):
+    if kind in ("code", "program") and not sandbox_name(Environment()):
         pytest.skip("no sandbox")
     (case,) = suite_with(tmp_path, {"type": kind, "config": config}, **{"graders/ok.sh": "grep -q ok"}).cases
     assert (set(passes(case, **passing)), set(passes(case, **failing))) == ({True}, {False})
