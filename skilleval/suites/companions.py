@@ -72,9 +72,12 @@ class Siblings:
         self._folder_of = folder_of
         self._read: dict[Path, Skill] = {}
 
-    def by_slug(self, slug: str) -> Skill:
+    def listed_at(self, slug: str) -> Path | None:
         self._folder_of = self._folder_of or slug_finder(self._project)
-        listed = self._folder_of(slug)
+        return self._folder_of(slug)
+
+    def by_slug(self, slug: str) -> Skill:
+        listed = self.listed_at(slug)
         if listed and self._project and self._is_fetched(listed):
             self._note_use(self._project.lock_file)
         # The project's owner may list a skill from anywhere, but a stranger may name only fetched ones.

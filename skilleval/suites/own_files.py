@@ -84,9 +84,9 @@ def _candidates(files: SuiteFiles, paths: Sequence[str]) -> list[str]:
 def _tests_this_skill(files: SuiteFiles, start: Path) -> bool:
     """In a bundle's folder, a suite that was not assigned to the bundle is one of its members'."""
     is_input = start in files.used and start not in files.suites
-    return not (is_input or files.skill.members or _MATERIAL.match(files.shown(start))) and _is_ours(
-        files, start
-    )
+    if is_input or files.skill.members or _MATERIAL.match(files.shown(start)):
+        return False
+    return _is_ours(files, start) or not files.siblings.listed_at(start.stem)
 
 
 def _is_unaccounted(files: SuiteFiles, path: str) -> bool:

@@ -14,6 +14,8 @@ _DATA_FOLDERS = frozenset({"fixtures", "files", "inputs", "resources", "results"
 _SUITE_FILE = re.compile(
     r"(.+[._-])?evals?(\.[\w-]+)?\.ya?ml|trigger_tests\.ya?ml|(.+\.)?promptfoo[\w.-]*\.(ya?ml|json)"
 )
+_YAML_FILE = re.compile(rf".+\.ya?ml|{_SUITE_FILE.pattern}")
+_ONLY_SUITES = frozenset({"evals", "eval", "promptfoo"})
 _TASK_FILES = frozenset({"task.toml", "instruction.md", "task.md", "criteria.json", "case.yaml", "prompt.md"})
 
 
@@ -42,7 +44,9 @@ def suite_starts(folder: str, names: Collection[str]) -> list[str]:
     """Of one folder's names, those to look for suites in."""
     if found := task_folder(folder, names):
         return [found[1]]
-    return sorted(filter(_SUITE_FILE.fullmatch, names))
+    # A project's own evals/ holds each skill's cases by its slug.
+    takes_any_name = "models.json" not in names and not _ONLY_SUITES.isdisjoint(folder.split(os.sep))
+    return sorted(filter((_YAML_FILE if takes_any_name else _SUITE_FILE).fullmatch, names))
 
 
 def is_data(parts: Iterable[str]) -> bool:

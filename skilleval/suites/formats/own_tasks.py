@@ -26,9 +26,12 @@ _FEWEST_PASTED_LINES = 3
 def suite_of(tasks: Sequence[Task], start: Path, files: SuiteFiles) -> Suite:
     entry, shown = files.entry, files.shown(start)
     share = dict(zip((path.resolve() for path in entry.suite_files), entry.shares, strict=False)).get(start)
+    others: list[Task] = []
     if share:
         tasks, queries = [task for task in tasks if task.key in share.tasks], list(share.queries)
     else:
+        others = [task for task in tasks if _is_for_others(task, files)]
+        tasks = [task for task in tasks if not _is_for_others(task, files)]
         tasks = [task.as_routing() if _is_own(task.expected_name, files) else task for task in tasks]
         queries = [
             (routing.prompt, routing.should_load)
@@ -42,8 +45,23 @@ def suite_of(tasks: Sequence[Task], start: Path, files: SuiteFiles) -> Suite:
         trigger_queries=tuple(
             TriggerQuery(prompt.strip(), wanted) for prompt, wanted in dict.fromkeys(queries)
         ),
-        findings=tuple(dict.fromkeys(suite.findings)),
+        findings=(*dict.fromkeys(suite.findings), *_left_for_others(others, shown)),
     )
+
+
+def _is_for_others(task: Task, files: SuiteFiles) -> bool:
+    """A skill at a repository's root holds the suites of the skills below it too."""
+    folders = [Path(name) for name in task.skills if os.path.isabs(name)]
+    are_below = (files.folder in each.parents and (each / "SKILL.md").is_file() for each in folders)
+    return bool(folders) and all(are_below) and not any(_is_own(each.name, files) for each in folders)
+
+
+def _left_for_others(tasks: Sequence[Task], shown: str) -> list[Finding]:
+    if not tasks:
+        return []
+    cure = 'list the file under that skill\'s "suites" in evals/skill-registry.json'
+    message = f"its tasks for {Path(tasks[0].skills[0]).name} are not this skill's; to run them, {cure}"
+    return [Finding("warning", "unassigned-tasks", message, shown)]
 
 
 def _is_own(named: str | None, files: SuiteFiles) -> bool:

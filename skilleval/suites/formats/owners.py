@@ -1,6 +1,7 @@
 """Which skill or bundle each task of another tool's suite goes to."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from functools import cached_property
@@ -9,7 +10,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skilleval.skills.discovery import find_skills, skill_name
-from skilleval.suites.formats.markers import HARBOR, PLUGIN_EVAL
+from skilleval.suites.formats.markers import HARBOR, PLUGIN_EVAL, SUITE_FOLDERS
 from skilleval.suites.formats.plugins import is_plugin, plugin_skills
 from skilleval.suites.formats.task_index import TaskClaim
 
@@ -73,11 +74,17 @@ class Owners:
         meant = list(dict.fromkeys(skill for name in task.skills for skill in self._meant(name, start)))
         if len(meant) == 1:
             return Owner(meant[0])
-        words = [*task.hints, *start.name.split(".")[:1], *reversed(start.relative_to(self._root).parts[:-1])]
+        words = [*task.hints, *self._words_in(start)]
         hinted = (self.named(word, start, by_folder_only=word not in task.hints[:1]) for word in words)
         if skill := next((each for each in hinted if each and (not meant or each in meant)), None):
             return Owner(skill)
         return self._bundle(meant) if meant else None
+
+    def _words_in(self, start: Path) -> list[str]:
+        """Those of a suite's path that may be a skill's name, the nearest first."""
+        parts = [*start.stem.split("."), *reversed(start.relative_to(self._root).parts[:-1])]
+        bare = [re.sub(r"[-_](evals?|tests?)$", "", part) for part in parts]
+        return [word for word in (*parts, *bare) if word not in SUITE_FOLDERS]
 
     def around(self, task: TaskClaim, start: Path, tool: str) -> Owner | None:
         """The only skill, or the plugin, in the nearest folder around the suite that holds any."""

@@ -109,7 +109,7 @@ TOOLS = (
     ),
     Tool(
         "promptfoo",
-        _EVAL_YAML,
+        _YAML,
         _of_document(read_promptfoo),
         rf"\A{_with_key('prompts')}{_with_key('providers')}{_with_key('tests')}",
     ),

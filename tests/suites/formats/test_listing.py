@@ -14,6 +14,11 @@ SCENARIO = {
     "task.md": "Do it.",
     "criteria.json": {"checklist": [{"description": "It is done.", "max_score": 1}]},
 }
+PROMPTFOO = """
+    prompts: ["{{q}}"]
+    providers: [echo]
+    tests: [{vars: {q: Hi}, assert: [{type: contains, value: x}]}]
+    """
 
 
 def vally(*skills, name="one"):
@@ -37,6 +42,11 @@ def cases(root, files):
         ({"evals/x/eval.yaml": vally("../../skills/pdf")}, {"pdf": ["one"], "sql": []}),
         ({"tests/group/sql/eval.yaml": vally()}, {"pdf": [], "sql": ["one"]}),
         ({".github/evals/sql/eval.yaml": vally()}, {"pdf": [], "sql": ["one"]}),
+        ({"evals/pdf/basic.yaml": vally(), "evals/sql.yml": vally()}, {"pdf": ["one"], "sql": ["one"]}),
+        ({"evals/pdf-eval/eval.yaml": vally()}, {"pdf": ["one"], "sql": []}),
+        ({"promptfooconfig.sql.yaml": PROMPTFOO}, {"pdf": [], "sql": ["1"]}),
+        ({"evals/pdf/config.yaml": PROMPTFOO}, {"pdf": ["1"], "sql": []}),
+        ({"skills/pdf/evals/quality.yaml": PROMPTFOO}, {"pdf": ["1"], "sql": []}),
         ({"evals/pdf.eval.yaml": vally()}, {"pdf": ["one"], "sql": []}),
         ({"evals/x/eval.yaml": "tags: {skill: sql-writer}\n" + vally()}, {"pdf": [], "sql": ["one"]}),
         (
@@ -210,3 +220,15 @@ def test_a_suite_with_no_cases_yet_is_an_error_and_not_passed_over(tmp_path, nam
     ((file, found_line, message),) = findings(suite, "broken-suite")
     assert file.endswith(f"evals/pdf/{name}") and found_line == line and f'"{key}" is missing' in message
     assert [case.id for case in suite.cases] == ["one"]
+
+
+def test_a_skill_at_a_projects_root_keeps_its_suites_and_leaves_those_of_others(project):
+    table = "prompt,assertions\nHi,It greets\n"
+    files = {"evals/a.eval.yaml": vally(), "evals/cases.csv": table, "evals/sql.csv": table}
+    files |= {"SKILL.md": skill("root"), "evals/x/eval.yaml": vally("../../skills/pdf", name="theirs")}
+    write(project.root, TWO | files)
+    root, _, sql = json.loads(project.skilleval("lint", "--json", ".").output)["skills"]
+    assert (root["cases"], sql["cases"]) == (2, 1)
+    assert [each["file"] for each in root["findings"] if each["rule"] == "unassigned-tasks"] == [
+        "evals/x/eval.yaml"
+    ]
