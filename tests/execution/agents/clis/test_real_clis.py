@@ -421,7 +421,8 @@ def test_a_build_on_a_login_runs_a_suite_with_a_server_a_companion_and_a_user(
     runs = project.json("workspaces/tickets/benchmark.json")["runs"]
     assert [[each["passed"] for each in run["expectations"]] for run in runs] == [[True, True]] * 2
     assert [run["output_tokens"] for run in runs] == [4 * OUTPUT_TOKENS] * 2
-    assert sum("PLAN-BODY" in json.dumps(request.body) for request in endpoint.requests) == 2 * 3
+    of_runs = [json.dumps(request.body) for request in endpoint.requests if request.body.get("tools")]
+    assert sum("PLAN-BODY" in body for body in of_runs) == 2 * 3
 
 
 @subscribed
