@@ -1,6 +1,6 @@
 """A skill read whole, with everything that this build's settings say about measuring it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -100,14 +100,24 @@ class LoadedSkill:
     @property
     def cautions(self) -> list[str]:
         """What is worth knowing before its runs are paid for."""
-        unread = ", ".join(self.suite.unread_files) if self.indexed.facts.needs_cases else ""
-        designing = f"no case could be read from {unread}, so cases are designed in their place"
         skipped = [f'case "{case.id}" is skipped: {case.reason}' for case in self.suite.skipped]
         if len(skipped) > _MOST_SKIPPED_NAMED:
             skipped[1:] = [f"{len(skipped) - 1} more cases are skipped; `skilleval lint` lists them"]
-        # The designer is told the needs itself.
-        needs = () if self.indexed.facts.needs_cases else self.preflight.unmet_needs
-        return [*([designing] if unread else []), *skipped, *needs]
+        if self.indexed.facts.needs_cases:
+            # The designer is told the unmet needs itself.
+            return [*self._suites_passed_over(), *skipped]
+        return [*skipped, *self.preflight.unmet_needs]
+
+    def _suites_passed_over(self) -> Iterator[str]:
+        if unread := ", ".join(self.suite.unread_files):
+            yield f"no case could be read from {unread}, so cases are designed in their place"
+        folder = self.indexed.entry.folder.resolve()
+        for other in self.session.registry.values():
+            if folder in other.entry.members:
+                yield (
+                    f"cases are designed for it alone, besides those of {other.slug}, which it is part of; "
+                    f"to measure only that, list {other.slug} in evals/skill-registry.json"
+                )
 
     def harness(self, scheduler: Scheduler) -> Harness:
         """A gated skill gets stored results only."""

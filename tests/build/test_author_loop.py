@@ -94,6 +94,7 @@ def test_versus_runs_both_skills_on_both_suites_and_pays_only_for_what_is_new(pr
         "hurts",
     )
     assert {slug: suite["delta"] for slug, suite in found["suites"].items()} == {"beta": -1, "alpha": -0.5}
+    assert "## Against alpha" in project.text("skill-cards/beta-v0.1.0.md")
     assert project.build("versus:alpha", "rival=beta") == []
     assert project.json("workspaces/alpha/versus-beta.json")["evidence"] == "helps"
 

@@ -72,3 +72,10 @@ def test_for_prices_another_target(project):
     project.build("plan", "for=card:beta")
     plan = project.json("workspaces/plan.json")
     assert (plan["runs"], len(plan["reasons"])) == (12, 1)
+
+
+def test_designing_for_one_skill_of_a_plugin_that_has_cases_is_announced(project):
+    project.write("kit/.claude-plugin/plugin.json", {"name": "kit"})
+    project.write("kit/evals/evals.json", {"evals": make_cases("kit")})
+    project.write("kit/skills/alpha/SKILL.md", "---\nname: alpha\ndescription: Use for fruit.\n---\nHi.\n")
+    assert "alpha: cases are designed for it alone, besides those of kit" in project.doit("plan").output
