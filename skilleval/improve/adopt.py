@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from skilleval.analysis.improvement import FileChange, Improvement
+from skilleval.improve.edits import skills_by_path, texts_of
 from skilleval.project.documents import read_text
 from skilleval.project.errors import UserError
 from skilleval.project.files import write_file
@@ -28,10 +29,18 @@ def is_adopted(folder: Path, improvement: Improvement) -> bool:
     )
 
 
+def proposal_paths(folder: Path, skill: Skill) -> dict[str, Path]:
+    """For each SKILL.md in the folder, of which a bundle has several, where its rewrite is shown."""
+    present = (path for path in skills_by_path(skill) if (folder / path).is_file())
+    return {path: (folder / path).with_name(IMPROVED_SKILL) for path in present}
+
+
 def changes_to_adopt(folder: Path, skill: Skill, improvement: Improvement) -> list[FileChange]:
     """What `adopt` would write. A person's own edits to SKILL-improved.md are part of it."""
     slug, changes = improvement.slug, {change.path: change for change in improvement.changes}
-    changes.setdefault(skill.file_name, FileChange(skill.file_name, skill.text, skill.text))
+    proposals, texts = proposal_paths(folder, skill), texts_of(skill)
+    for path in proposals:
+        changes.setdefault(path, FileChange(path, texts[path], texts[path] or ""))
     for path, change in changes.items():
         if not (folder / path).resolve().is_relative_to(folder.resolve()):
             raise UserError(f"{slug}/{path}: leads out of the skill's folder; copy the change by hand")
@@ -39,12 +48,13 @@ def changes_to_adopt(folder: Path, skill: Skill, improvement: Improvement) -> li
             raise UserError(f"{slug}/{path}: changed since it was improved; run `doit improve:{slug}` again")
     if skill.fingerprint != improvement.skill_fingerprint:
         raise UserError(f"{slug}: its files changed since it was improved; run `doit improve:{slug}` again")
-    if (proposed := _text_of(folder, IMPROVED_SKILL)) is not None:
-        changes[skill.file_name] = replace(changes[skill.file_name], after=proposed)
+    for path, proposal in proposals.items():
+        if (proposed := _text_of(proposal.parent, IMPROVED_SKILL)) is not None:
+            changes[path] = replace(changes[path], after=proposed)
     return [change for change in changes.values() if change.after != change.before]
 
 
-def adopt(folder: Path, changes: Sequence[FileChange], backup: Path) -> None:
+def adopt(folder: Path, skill: Skill, changes: Sequence[FileChange], backup: Path) -> None:
     for change in changes:
         if change.before is not None:
             write_file(backup / change.path, (folder / change.path).read_bytes())
@@ -55,7 +65,8 @@ def adopt(folder: Path, changes: Sequence[FileChange], backup: Path) -> None:
         write_file(target, change.after.replace("\n", "\r\n") if has_crlf else change.after)
         if change.before is not None:
             shutil.copymode(backup / change.path, target)
-    (folder / IMPROVED_SKILL).unlink(missing_ok=True)
+    for proposal in proposal_paths(folder, skill).values():
+        proposal.unlink(missing_ok=True)
 
 
 def _text_of(folder: Path, path: str) -> str | None:

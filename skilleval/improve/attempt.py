@@ -118,7 +118,9 @@ class _Attempt:
 
     def record(self) -> Improvement:
         steps = tuple(step for search in self.searches for step in search.steps)
-        short = ("The search ended early, to keep enough runs to confirm.",)
+        short = (
+            "The search ended early, to keep enough runs to confirm; with a larger budget, again=1 goes on.",
+        )
         notes = self.blank.notes + short * self._ran_short
         confirmations, runs = tuple(self.confirmations), self.allowance.spent
         return replace(self.blank, steps=steps, confirmations=confirmations, runs=runs, notes=notes)

@@ -14,6 +14,7 @@ from skilleval.execution.run_job import run_spec
 from skilleval.grading.fitting import share_out
 from skilleval.grading.transcript import Transcript, transcribe
 from skilleval.grading.verdicts import Attempt
+from skilleval.improve.edit_review import review_edits
 from skilleval.improve.edits import skills_by_path, texts_of
 from skilleval.improve.held_out import Halves
 from skilleval.improve.refusals import check_body_edit, line_budget, may_be_cut_wholesale
@@ -92,8 +93,13 @@ class Behaviour:
         failed = (f"Failed: {each.text}" for each in run.result.expectations if each.passed is False)
         return "\n".join([transcript_of(chosen, run, self.trial, _GLIMPSE_CHARACTERS).run, *failed])
 
-    def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> None:
-        check_body_edit(before, after, edits, may_be_cut_wholesale(self.trial.original))
+    def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> tuple[str, ...]:
+        return check_body_edit(before, after, edits, may_be_cut_wholesale(self.trial.original))
+
+    def review(self, edits: Sequence[Edit]) -> tuple[str, ...]:
+        harness, cases = self.trial.harness, self.cases.train + self.cases.held_out
+        judged = harness.judging and any(each.judged for case in cases for each in case.assertions)
+        return review_edits(edits, harness) if judged else ()
 
     def _account(self, case: Case, own: Sequence[GradedRun], room: int) -> CaseAccount:
         verdicts = [verdict for run in own for verdict in run.result.expectations]

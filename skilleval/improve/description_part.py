@@ -72,8 +72,12 @@ class Activation:
         wanted = any(query.should_trigger for query in self.queries.train if query.query == case)
         return "The skill was not loaded." if wanted else "The skill was loaded by mistake."
 
-    def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> None:
+    def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> tuple[str, ...]:
         check_description_edit(before, after)
+        return ()
+
+    def review(self, edits: Sequence[Edit]) -> tuple[str, ...]:
+        return ()
 
 
 def _as_runs(report: TriggerReport, arm: str, number: int) -> Iterator[RunResult]:

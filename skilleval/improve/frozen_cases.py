@@ -71,6 +71,16 @@ def set_exam(assignment: Assignment) -> Exam:
     return _extended(own, assignment.suite, document, bool(cases), bool(queries))
 
 
+def sizes_with_designed(cases: Halves[Case], queries: Halves[TriggerQuery]) -> list[tuple[int, int]]:
+    """Of the train and held-out halves of each, once any that are lacking have been designed."""
+
+    def sizes(halves: Halves[T], wanted: int) -> tuple[int, int]:
+        least = wanted if _lacking(halves, wanted) else 0
+        return max(least, len(halves.train)), max(least, len(halves.held_out))
+
+    return [sizes(cases, _CASES_IN_A_HALF), sizes(queries, _QUERIES_IN_A_HALF)]
+
+
 def _lacking(halves: Halves[T], wanted: int) -> int:
     sizes = len(halves.train), len(halves.held_out)
     return sum(max(0, wanted - size) for size in sizes) if min(sizes) < _FEWEST_IN_A_HALF else 0

@@ -112,6 +112,8 @@ class Screen:
 def _texts(cases: Iterable[Case]) -> Iterator[str]:
     for case in cases:
         yield from (case.id, case.prompt, case.expected_output, *case.replies)
+        yield from (*case.world.turns, case.world.user or "")
         yield from (assertion.text for assertion in case.assertions)
         yield from (turn.content for turn in case.history)
-        yield from ((file.text or "")[:_SCREENED_CHARACTERS_OF_A_FILE] for file in case.files)
+        files = (*case.files, *case.world.workspace)
+        yield from ((file.text or "")[:_SCREENED_CHARACTERS_OF_A_FILE] for file in files)

@@ -54,7 +54,7 @@ def reflect(
         return evidence
     screen, guidance = (
         Screen.for_suite(suite),
-        read_guidance(knowledge, evidence.slug, ("failures.md", STRATEGIES)),
+        read_guidance(knowledge, evidence.slug, ("failures.md", STRATEGIES), with_thin=True),
     )
     prompt = render_prompt(
         __package__,

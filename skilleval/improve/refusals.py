@@ -1,4 +1,4 @@
-"""Edits that are refused before anything is spent on them."""
+"""Edits that are refused before anything is spent on them, and those that a person is warned of."""
 
 import re
 from collections import Counter
@@ -73,16 +73,15 @@ def check_description_edit(before: Skill, after: Skill) -> None:
             raise Refusal("over-budget", f"a description has 1 to {_LONGEST_DESCRIPTION} characters")
 
 
-def check_body_edit(before: Skill, after: Skill, edits: Sequence[Edit], wholesale: bool) -> None:
+def check_body_edit(before: Skill, after: Skill, edits: Sequence[Edit], wholesale: bool) -> tuple[str, ...]:
     if [each.header for each in after.skills] != [each.header for each in before.skills]:
         raise Refusal("wrong-layer", "a step on behaviour may not change the frontmatter")
-    if _adds_one_section(edits) or (wholesale and is_cut(before, after)):
-        return
-    changed = sum(map(_changed_lines, changes_between(before, after)))
-    if changed > (budget := line_budget(before)):
-        raise Refusal(
-            "over-budget", f"it changes {changed} lines; a step may change {budget}, or add a section"
-        )
+    changed, budget = sum(map(_changed_lines, changes_between(before, after))), line_budget(before)
+    if changed <= budget or _adds_one_section(edits):
+        return ()
+    if wholesale and is_cut(before, after):
+        return (f"It changes {changed} lines, beyond the size of a step, and may drop what no case tests.",)
+    raise Refusal("over-budget", f"it changes {changed} lines; a step may change {budget}, or add a section")
 
 
 def _adds_one_section(edits: Sequence[Edit]) -> bool:

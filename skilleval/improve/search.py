@@ -25,7 +25,7 @@ from skilleval.skills.sections import sections_of
 from skilleval.skills.skill import Skill
 
 _PLATEAU = 2
-_MOST_FINALISTS = 2
+MOST_FINALISTS = 2
 # Where runs vary, a step could not be told from noise in less room than this.
 _SMALLEST_ROOM = 0.15
 
@@ -133,9 +133,10 @@ class Search:
             candidate = Candidate(self.best, [entry])
             try:
                 candidate.skill = apply_edits(self.best, entry.step.edits, self.layer.name)
-                self.layer.check(self.best, candidate.skill, entry.step.edits)
+                cautions = self.layer.check(self.best, candidate.skill, entry.step.edits)
                 self._require_new(candidate.skill, candidates)
-                cautions = self.honesty.check(self.best, candidate.skill)
+                cautions += self.honesty.check(self.best, candidate.skill)
+                cautions += self.layer.review(entry.step.edits)
             except Refusal as refusal:
                 candidate.settle(refusal.result, str(refusal))
             else:
@@ -166,7 +167,7 @@ class Search:
             rationale="It needs no model.",
             edits=edits,
             result="no-gain",
-            reason=reason if sections > 1 else "the body is a single section, which cannot go",
+            reason=reason if sections > 1 else "it has no section that could go alone",
         )
         self._entries.append(entry := Entry(step))
         if edits:
@@ -178,7 +179,7 @@ class Search:
 
     def _contest(self, candidates: Sequence[Candidate]) -> None:
         race = self._race()
-        for candidate in race.finalists(candidates)[:_MOST_FINALISTS]:
+        for candidate in race.finalists(candidates)[:MOST_FINALISTS]:
             if self._final(candidate, race):
                 return
 

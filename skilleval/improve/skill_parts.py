@@ -36,5 +36,8 @@ class Layer(Protocol):
     def glimpse(self, skill: Skill, case: str) -> str:
         """For the improvement model: the skill's first run on one train case, in brief."""
 
-    def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> None:
-        """Raises Refusal for an edit that is not this layer's to make."""
+    def check(self, before: Skill, after: Skill, edits: Sequence[Edit]) -> tuple[str, ...]:
+        """Raises Refusal for an edit that is not this layer's to make, or returns cautions."""
+
+    def review(self, edits: Sequence[Edit]) -> tuple[str, ...]:
+        """Has a model read them, where they could sway one. Raises Refusal, or returns cautions."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from itertools import islice
 
 from skilleval.knowledge.evidence import SkillEvidence, StrategyUse
-from skilleval.knowledge.lessons import Lesson, cite, lessons_on_cases, lessons_on_strategies
-from skilleval.knowledge.pages import STRATEGIES
+from skilleval.knowledge.lessons import FEWEST_SKILLS, Lesson, cite, lessons_on_cases, lessons_on_strategies
+from skilleval.knowledge.pages import STRATEGIES, TOO_THIN
 from skilleval.knowledge.strategies import Record, known_strategies
 
 _MOST_LINES = 20
@@ -65,7 +65,7 @@ class Findings:
                 slugs[skill.category, kind].append(skill.slug)
         for key in sorted(counts, key=lambda key: (-len(slugs[key]), key)):
             telling, total = counts[key]["skill-dependent"], counts[key].total()
-            yield f"{key[0]}, {key[1]}: {telling} of {total} assertions discriminate. {cite(slugs[key])}"
+            yield f"{key[0]}, {key[1]}: {telling} of {total} assertions discriminate. {_weighed(slugs[key])}"
 
     def _failure_modes(self) -> Iterator[str]:
         measured = {skill.slug: skill.evaluation for skill in self.evidence if skill.evaluation}
@@ -74,7 +74,7 @@ class Findings:
             for found in evaluation.diagnoses:
                 slugs[found.cause].append(slug)
         for cause in sorted(slugs, key=lambda cause: (-len(slugs[cause]), cause)):
-            yield f"{cause}: {len(slugs[cause])} of {len(measured)} skills. {cite(slugs[cause])}"
+            yield f"{cause}: {len(slugs[cause])} of {len(measured)} skills. {_weighed(slugs[cause])}"
 
     def _reflections(self, kind: str) -> Iterator[str]:
         by_name = defaultdict(list)
@@ -82,7 +82,9 @@ class Findings:
             for found in (found for found in skill.reflections if found.kind == kind):
                 by_name[found.name].append((skill.slug, found))
         for name, named in sorted(by_name.items(), key=lambda item: (-len(item[1]), item[0])):
-            yield f"{name} ({named[0][1].model}): {named[0][1].text} {cite([slug for slug, _ in named])}"
+            # A strategy is offered at once, since only trying it can give it a record.
+            support = (cite if kind == "strategy" else _weighed)([slug for slug, _ in named])
+            yield f"{name} ({named[0][1].model}): {named[0][1].text} {support}"
 
     def _uses(self) -> list[tuple[str, str, list[StrategyUse], list[str]]]:
         """For each strategy and model, the uses and their skills, most used first."""
@@ -123,7 +125,12 @@ def _named(strategy: str, uses: Sequence[StrategyUse]) -> str:
 
 
 def _cited(lesson: Lesson) -> str:
-    return f"{lesson.advice} Seen: {lesson.figures}. {cite(lesson.supported_by)}"
+    said = f"{lesson.advice} Seen: {lesson.figures}. {cite(lesson.supported_by)}"
+    return f"{said} {TOO_THIN}" if lesson.why_deferred else said
+
+
+def _weighed(slugs: Sequence[str]) -> str:
+    return f"{cite(slugs)} {TOO_THIN}" if len(set(slugs)) < FEWEST_SKILLS else cite(slugs)
 
 
 def _spelled(counts: Counter[str]) -> str:

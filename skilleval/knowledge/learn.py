@@ -19,7 +19,7 @@ from skilleval.knowledge.evidence import (
 )
 from skilleval.knowledge.findings import Findings, profile_lines
 from skilleval.knowledge.pages import STRATEGIES, profile_name, read_page, update_page
-from skilleval.knowledge.strategies import ABLATION, strategy_name
+from skilleval.knowledge.strategies import ABLATION, credited
 from skilleval.project.records import read_optional
 
 _LONGEST_ACCOUNT = 400
@@ -31,8 +31,10 @@ def gather_evidence(knowledge: Path, benchmark: Benchmark, attempts: Sequence[Im
     evidence = read_optional(evidence_file(knowledge, slug), SkillEvidence) or SkillEvidence(slug=slug)
     if evaluation := _evaluation(benchmark):
         evidence = replace(evidence, category=benchmark.category, evaluation=evaluation)
-    uses = [*evidence.uses, *(use for attempt in attempts for use in _uses(attempt))]
-    return replace(evidence, uses=tuple({(u.inputs, u.attempt, u.strategy): u for u in uses}.values()))
+    known = {(attempt.inputs, attempt.attempt) for attempt in attempts}
+    elsewhere = (use for use in evidence.uses if (use.inputs, use.attempt) not in known)
+    uses = [*elsewhere, *(use for attempt in attempts for use in _uses(attempt))]
+    return replace(evidence, uses=tuple(uses))
 
 
 def rewrite_pages(knowledge: Path) -> list[str]:
@@ -63,7 +65,7 @@ def _evaluation(benchmark: Benchmark) -> Evaluation | None:
 def _uses(attempt: Improvement) -> Iterator[StrategyUse]:
     by_strategy = defaultdict(list)
     for step in attempt.tried_steps:
-        by_strategy[step.strategy].append(step)
+        by_strategy[_credited(step)].append(step)
     for name, steps in by_strategy.items():
         on_triggering = steps[0].layer == "activation"
         causes = tuple(d.cause for d in attempt.diagnoses if (d.cause == "bad-trigger") == on_triggering)
@@ -76,9 +78,18 @@ def _uses(attempt: Improvement) -> Iterator[StrategyUse]:
             causes=causes,
             result=result,
             gain=gain,
-            called=called if (called := strategy_name(steps[0].approach or name)) != name else "",
+            called=called if (called := _called(steps[0])) != name else "",
             devised_as=steps[0].rationale[:_LONGEST_ACCOUNT] if steps[0].devised else "",
         )
+
+
+def _credited(step: Step) -> str:
+    """Attempts of earlier versions name the strategy that was ordered, whatever the edits did."""
+    return step.strategy if step.strategy == ABLATION.name else credited(step.strategy, step.edits)
+
+
+def _called(step: Step) -> str:
+    return credited(step.approach, step.edits) if step.approach else _credited(step)
 
 
 def _result(attempt: Improvement, steps: Sequence[Step]) -> tuple[str, float]:
@@ -89,5 +100,5 @@ def _result(attempt: Improvement, steps: Sequence[Step]) -> tuple[str, float]:
     if found.result == "refused":
         return "unconfirmed", 0.0
     # The confirmation measures all kept steps together, so their strategies share its gain.
-    sharers = {step.strategy for step in attempt.accepted_steps if step.layer == kept.layer}
+    sharers = {_credited(step) for step in attempt.accepted_steps if step.layer == kept.layer}
     return found.result, round(found.held_out.delta / len(sharers), 4) if found.result == "gain" else 0.0

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from skilleval.knowledge.evidence import SkillEvidence
 
-_FEWEST_SKILLS = 3
+FEWEST_SKILLS = 3
 _AGREEMENT = 2 / 3
 _MOST_CITED = 4
 _ADVICE_FOR_A_MODE = {
@@ -34,8 +34,8 @@ class Lesson(Struct, frozen=True):
     @property
     def why_deferred(self) -> str | None:
         support = len(self.supported_by)
-        if support < _FEWEST_SKILLS:
-            return f"it rests on {support} of the {_FEWEST_SKILLS} skills needed"
+        if support < FEWEST_SKILLS:
+            return f"it rests on {support} of the {FEWEST_SKILLS} skills needed"
         if support < _AGREEMENT * self.out_of:
             return f"only {support} of {self.out_of} skills agree, and two thirds must"
         return None

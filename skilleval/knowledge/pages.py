@@ -1,5 +1,6 @@
 """The knowledge base: its starting text, and the part of it that goes into prompts."""
 
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,6 +12,9 @@ METHOD = "SKILL-EVAL.md"
 STRATEGIES = "improve/patterns.md"
 FOR_DESIGN = ("lessons.md", "eval-patterns.md", "failures.md")
 FOR_IMPROVING = (*FOR_DESIGN, "improve/lessons.md", STRATEGIES, "improve/failures.md")
+TOO_THIN = "Too thin to pass on."
+"""Ends a learned line that no prompt gets."""
+_THIN_LINE = re.compile(rf"^- .* {re.escape(TOO_THIN)}$\n?", re.MULTILINE)
 _STARTER = Path(__file__).with_name("starter")
 
 
@@ -31,9 +35,11 @@ def read_page(folder: Path, name: str) -> str:
     return starter_files().get(name, "")
 
 
-def read_guidance(folder: Path, slug: str, names: tuple[str, ...]) -> dict[str, str]:
+def read_guidance(folder: Path, slug: str, names: tuple[str, ...], with_thin: bool = False) -> dict[str, str]:
     """By name: the method letter for letter, these pages and the skill's profile."""
     pages = {name: without_marks(read_page(folder, name)) for name in (*names, profile_name(slug))}
+    if not with_thin:
+        pages = {name: _THIN_LINE.sub("", text) for name, text in pages.items()}
     pages = {METHOD: read_page(folder, METHOD), **pages}
     return {name: text.strip() for name, text in pages.items() if text.strip()}
 

@@ -110,6 +110,8 @@ class Buyer:
         others = [step for step in plan.steps if not STAGES[step.stage].writes_sources]
         for thread in [_start(partial(self._call, step, STAGES[step.stage].purchase)) for step in others]:
             thread.join()
+        for step in () if self._session.screening else others:
+            self._call(step, STAGES[step.stage].follow_on)
         with self._changed:
             for kind, usd in self._unspent.pop(position).items():
                 self._all_unspent[kind] -= usd

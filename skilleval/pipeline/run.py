@@ -94,7 +94,7 @@ class PipelineRun:
         """A step's problem is recorded and not raised, so that it blocks no other."""
         self.start()
         session, stage = self.session, STAGES[step.stage]
-        if step.skill and stage.purchase:
+        if step.skill and (stage.purchase or stage.follow_on):
             self.buy([step])
             self._buyer.wait_for(step.skill.position)
         if session.dispatcher.halted_by:

@@ -23,6 +23,7 @@ from skilleval.store.entries import Store
 from skilleval.suites.formats.listing import list_skills
 
 if TYPE_CHECKING:
+    from skilleval.analysis.improvement import Improvement
     from skilleval.pipeline.loaded_skill import LoadedSkill
 
 FIRST_VERSION = "0.1.0"
@@ -52,6 +53,8 @@ class Session:
         """Skills that were edited during the build. Their steps stay stale."""
         self.neighbours: Mapping[str, tuple[Listing, ...]] = {}
         self.skills_to_gate: list[IndexedSkill] = []
+        self.attempts_made: dict[str, tuple[Improvement, set[str]]] = {}
+        """By slug: attempts to improve that are yet to be shown, with the keys of their results."""
         self.expected_jobs = 0
         self.overspending: str | None = None
         """Why a build with no budget has stopped buying."""

@@ -89,7 +89,7 @@ LONG = skill_of(padding("Ink", 45) + padding("Paper", 48))
         (Edit("add", new="## Rules\n### More\n" + "Rule.\n" * 20), False, None),
         (Edit("add", new="## Rules\n## More\n" + "Rule.\n" * 20), False, "over-budget"),
         (Edit("delete", "## Paper", until="part 47."), False, "over-budget"),
-        (Edit("delete", "## Paper", until="part 47."), True, None),
+        (Edit("delete", "## Paper", until="part 47."), True, "flagged"),
         (Edit("add", new="Rule.\n" * 11), True, "over-budget"),
     ],
 )

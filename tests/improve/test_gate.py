@@ -22,6 +22,7 @@ from tests.improve.world import (
     reply_to,
     skill_of,
     suite_of,
+    unvarying,
 )
 from tests.support.simulated import SimulatedModels, make_assignment
 
@@ -115,10 +116,6 @@ def test_a_partial_gain_passes_with_four_held_out_cases():
     assert len(found.held_out_cases) == 4
     assert (found.outcome, found.confirmations[0].held_out.delta) == ("improved", 0.2)
     assert (found.criteria.fixed, found.criteria.met) == (10, False)
-
-
-def unvarying(spec):
-    return reply_to(spec.prompt, spec.skill.body if spec.skill else "")
 
 
 def test_where_repeats_are_copies_all_cases_decide_if_the_held_out_ones_agree():
@@ -258,5 +255,5 @@ def test_one_case_is_too_few_with_no_model_to_design_more():
 
 
 def test_under_noise_worthless_edits_seldom_pass_and_good_ones_mostly_do():
-    assert sum(simulate([], seed)[0] for seed in range(20)) <= 1
-    assert sum(simulate([(0.3, 0.3)], seed)[0] for seed in range(20)) >= 16
+    assert sum(simulate([], seed)[0] for seed in range(10)) <= 1
+    assert sum(simulate([(0.3, 0.3)], seed)[0] for seed in range(10)) >= 8

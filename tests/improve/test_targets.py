@@ -23,7 +23,7 @@ class Models:
             return {"evals": cases_of(3)}
         if "failure_modes" in request.text:
             return {"failure_modes": [{"name": "omission", "text": "Words go missing."}]}
-        return self.reply or adding(self.edit)
+        return self.reply or adding(self.edit, "align-rules-with-checks")
 
 
 @pytest.fixture
@@ -68,7 +68,7 @@ def test_a_stopped_attempt_resumes_and_publishes(project, models):
     bought = project.server.take()
     project.write("knowledge/lessons.md", "The knowledge base moves on meanwhile.\n")
     bought += project.build("improve:notes")
-    assert len(bought) == 1 + 10 + 2 * 12 * 10
+    assert len(bought) == 6 + 1 + 10 + 2 * 4
     assert not any(topic in "".join(models.told) for topic in HELD_OUT_TOPICS)
 
     assert (project.text(SKILL), project.text(REWRITE)) == (original, f"{original}\n{RULES}\n")
@@ -82,7 +82,7 @@ def test_a_stopped_attempt_resumes_and_publishes(project, models):
     assert project.text(CARD) == project.text(CARD.replace("0.1.0", "0.2.0")).replace("| 0.2.0", "| 0.1.0")
 
     models.edit = "Be brave."
-    assert len(project.build("improve:notes", "again=1")) == 1 + 10
+    assert len(project.build("improve:notes", "again=1")) == 1 + 6
     assert "Attempt 2: attempted" in project.text(LOG)
     assert (RULES in project.text(REWRITE), project.rows()["notes"]["flags"]) == (True, [])
 
@@ -203,7 +203,7 @@ def test_batch_closes_the_loop_and_then_rests(project, models):
     assert project.rows()["notes"]["flags"] == ["improvement-attempted"]
     assert not (project.root / "skills/notes/SKILL-improved.md").exists()
     assert "0 of 3 attempts confirmed" in project.text("knowledge/improve/patterns.md")
-    assert "Dead end: align-rules-with-checks (as my-idea)" in project.text("knowledge/improve/failures.md")
+    assert "Dead end: align-rules-with-checks with" in project.text("knowledge/improve/failures.md")
     assert project.text("knowledge/VERSION") == "0.2.0\n"
     assert {path.name for path in project.root.glob("skill-cards/notes-*")} == {
         "notes-v0.1.0.md",
@@ -214,10 +214,10 @@ def test_batch_closes_the_loop_and_then_rests(project, models):
     assert project.build("batch") == []
     assert project.snapshot() == before
 
-    assert 'Follow the strategy "align-rules-with-checks"' in models.told[-1]
+    assert "such skills: align-rules-with-checks" in models.told[-1]
     project.add_skill("lists", "Say dune.", cases=cases_of())
     project.build("improve:lists")
-    assert "Devise one" in models.told[-1]
+    assert "such skills: align-rules-with-checks" not in models.told[-1]
     assert not any(topic in "".join(models.told) for topic in HELD_OUT_TOPICS)
 
     project.add_skill("fresh", cases=[])

@@ -61,6 +61,10 @@ def obedient(spec):
     return reply_to(spec.prompt, body + ("Drop dune." if spec.repeat % 3 == 0 else ""))
 
 
+def unvarying(spec):
+    return reply_to(spec.prompt, spec.skill.body if spec.skill else "")
+
+
 def adding(text, strategy="my-idea", **more):
     return {
         "strategy": strategy,

@@ -16,6 +16,8 @@ class Stage:
     """Makes the stage's model calls and writes nothing, so that they can be planned and bought ahead."""
     foresee: str | None = None
     """Takes the jobs that `purchase` listed in place of a scheduler, and says what will follow them."""
+    follow_on: str | None = None
+    """Makes the calls that could only be foreseen, once the skill's purchases are in."""
     includes: str | None = None
     """The stage whose purchase is part of this one's."""
     writes_sources: bool = False
@@ -100,29 +102,35 @@ STAGES = {
     ),
     "ablate": Stage(
         "measure what each section of a skill earns, against the tokens it costs",
-        "improvement_targets:write_ablation",
+        "stages.improving.improve_skill:write_ablation",
         shown_on_card=True,
     ),
     "brief": Stage(
-        "write advice on a skill as YAML, and change nothing", "improvement_targets:brief_skill", always=True
+        "write advice on a skill as YAML, and change nothing",
+        "stages.improving.improve_skill:brief_skill",
+        always=True,
     ),
     "improve": Stage(
         "rewrite a weak skill behind a held-out gate, beside the original",
-        "improvement_targets:improve_skill",
+        "stages.improving.improve_skill:improve_skill",
+        foresee="stages.improving.foresee_attempt:foresee_attempt",
+        follow_on="stages.improving.improve_skill:attempt_ahead",
         then=("leaderboard",),
     ),
     "adopt": Stage(
-        "replace a skill with its confirmed rewrite", "improvement_targets:adopt_rewrite", always=True
+        "replace a skill with its confirmed rewrite",
+        "stages.improving.improve_skill:adopt_rewrite",
+        always=True,
     ),
     # Nothing in knowledge/ may be a dependency, so these always run, and write only what differs.
     "learn": Stage(
         "update knowledge/ from the results; reflect=1 has a model read failed runs too",
-        "improvement_lessons:learn_lessons",
+        "stages.improving.learn_lessons:learn_lessons",
         always=True,
     ),
     "absorb": Stage(
         "fold well-supported lessons into the method, and raise its version",
-        "improvement_lessons:absorb_lessons",
+        "stages.improving.learn_lessons:absorb_lessons",
         always=True,
     ),
     "batch": Stage(

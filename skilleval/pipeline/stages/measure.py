@@ -24,8 +24,8 @@ from skilleval.scheduling.jobs import Estimate, Scheduler
 from skilleval.suites.suite import Case
 
 _TYPICAL_DESIGNED_CASES = 6
-_TYPICAL_CASE = Case("typical", "word " * 100)
-_TYPICAL_JUDGING = Estimate(1500, 400)
+TYPICAL_CASE = Case("typical", "word " * 100)
+TYPICAL_JUDGING = Estimate(1500, 400)
 
 
 class Executed(Struct, frozen=True):
@@ -46,6 +46,10 @@ def _measure(
     runs = evaluate_until_settled(loaded.skill, cases, loaded.arms, model, loaded.looks, harness)
     # Without its credential a skill is not run, but a full set of stored results still counts.
     return [] if loaded.gated and first_error(runs) else runs
+
+
+def graded_runs(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler) -> list[GradedRun]:
+    return _measure(loaded, loaded.cases, model, scheduler)
 
 
 def buy_runs(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler) -> list[GradedRun]:
@@ -75,7 +79,7 @@ def foresee_verdicts(loaded: LoadedSkill, model: ModelSettings, listed: Sequence
     runs = sum(item.kind == "run" for item in (*listed, *likely))
     if session.options.judge and (count := round(runs * sum(judged) / len(judged))):
         judge = min(judges, key=lambda judge: bool(session.why_unavailable(judge)), default=None)
-        likely += [Item("judge", judge, _TYPICAL_JUDGING)] * count if judge else []
+        likely += [Item("judge", judge, TYPICAL_JUDGING)] * count if judge else []
     return _with_later_looks(loaded, listed, likely)
 
 
@@ -83,7 +87,7 @@ def _designed_runs(loaded: LoadedSkill, model: ModelSettings) -> list[Item]:
     if not awaits_cases(loaded):
         return []
     cases = min(_TYPICAL_DESIGNED_CASES, loaded.session.options.max_cases or _TYPICAL_DESIGNED_CASES)
-    jobs = [run_job(model, _TYPICAL_CASE, arm.skill, 1, loaded.environment) for arm in loaded.arms]
+    jobs = [run_job(model, TYPICAL_CASE, arm.skill, 1, loaded.environment) for arm in loaded.arms]
     return [Item("run", model, job.estimate()) for job in jobs] * cases * loaded.looks[0]
 
 
@@ -104,7 +108,7 @@ def grade(loaded: LoadedSkill, model: ModelSettings, scheduler: Scheduler) -> Do
     manifest = workspace.manifest("grade", model_slug(model.name))
     # If the build is killed among the run folders, no manifest may vouch for them.
     manifest.unlink(missing_ok=True)
-    runs = _measure(loaded, loaded.cases, model, scheduler)
+    runs = graded_runs(loaded, model, scheduler)
     problem = first_error(runs)
     if loaded.session.options.screen:
         runs = _last_whole_look(runs, loaded.looks)

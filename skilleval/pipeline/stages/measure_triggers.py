@@ -15,7 +15,7 @@ from skilleval.scheduling.dry_run import Item
 from skilleval.scheduling.jobs import Estimate, Scheduler
 
 _TYPICAL_DESIGNED_QUERIES = 10
-_TYPICAL_TRIGGER = Estimate(900, 30)
+TYPICAL_TRIGGER = Estimate(900, 30)
 
 
 def buy_triggers(loaded: LoadedSkill, scheduler: Scheduler) -> TriggerReport | None:
@@ -35,7 +35,7 @@ def buy_triggers(loaded: LoadedSkill, scheduler: Scheduler) -> TriggerReport | N
 
 def foresee_triggers(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
     count = _TYPICAL_DESIGNED_QUERIES * loaded.session.settings.trigger_repeats * awaits_cases(loaded)
-    return Foresight([Item("trigger", model, _TYPICAL_TRIGGER) for model in loaded.models] * count)
+    return Foresight([Item("trigger", model, TYPICAL_TRIGGER) for model in loaded.models] * count)
 
 
 def write_triggers(loaded: LoadedSkill, scheduler: Scheduler) -> Done:

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 from skilleval.analysis.benchmark import Row
 from skilleval.analysis.ranking import rank
 from skilleval.pipeline.done import Done
-from skilleval.pipeline.improvement_files import show_improvement
 from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
+from skilleval.pipeline.stages.improving.attempt_files import show_improvement
 from skilleval.project.files import write_file
 from skilleval.project.records import read_optional
 from skilleval.reports.card import render_card

@@ -21,6 +21,7 @@ from skilleval.improve.starting_context import (
 )
 from skilleval.improve.trial import Trial
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.stages.improving.attempt_price import affordable_runs
 from skilleval.preflight.inspect import run_preflight
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.suites.suite import Suite
@@ -44,11 +45,15 @@ def shown_suite(loaded: LoadedSkill) -> Suite:
     return suite
 
 
-def trial_for(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Scheduler) -> Trial:
+def usual_repeats(loaded: LoadedSkill) -> int:
     repeats = loaded.session.settings.repeats
+    return _REPEATS_WHERE_AUTO if repeats == "auto" else repeats
+
+
+def trial_for(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Scheduler) -> Trial:
     models = [model for model in loaded.models if model.name not in benchmark.models_skipped]
     harness = loaded.harness(scheduler)
-    return Trial(loaded.skill, models, _REPEATS_WHERE_AUTO if repeats == "auto" else repeats, harness)
+    return Trial(loaded.skill, models, usual_repeats(loaded), harness)
 
 
 def assignment_for(loaded: LoadedSkill, benchmark: Benchmark, scheduler: Scheduler) -> Assignment:
@@ -103,7 +108,8 @@ def is_settled(loaded: LoadedSkill) -> bool:
 def attempt_improvement(loaded: LoadedSkill, assignment: Assignment) -> Improvement:
     assignment, journal = briefed(loaded, assignment), journal_of(loaded)
     journal.begin(_start(loaded), assignment.dossier)
-    attempt = improve(assignment)
+    affordable = affordable_runs(loaded, assignment.trial.models, assignment.benchmark)
+    attempt = improve(replace_fields(assignment, affordable_runs=affordable))
     if attempt.finished:
         journal.finish(attempt)
     return attempt

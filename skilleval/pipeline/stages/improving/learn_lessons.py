@@ -8,8 +8,8 @@ from skilleval.knowledge.absorb import DEFERRED, absorb
 from skilleval.knowledge.evidence import SkillEvidence, evidence_file
 from skilleval.knowledge.learn import gather_evidence, rewrite_pages
 from skilleval.pipeline.done import Done
-from skilleval.pipeline.improvement_attempts import shown_suite, trial_for
 from skilleval.pipeline.session import Session
+from skilleval.pipeline.stages.improving.make_attempt import shown_suite, trial_for
 from skilleval.project.errors import UserError
 from skilleval.project.records import read_optional, write_record
 from skilleval.project.terminal import say

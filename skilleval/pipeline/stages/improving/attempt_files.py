@@ -10,16 +10,16 @@ from msgspec.structs import replace
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.improvement import Improvement
 from skilleval.evaluation.run_folders import write_run
-from skilleval.improve.adopt import is_adopted
+from skilleval.improve.adopt import is_adopted, proposal_paths
 from skilleval.improve.before_after import Variant, compare
-from skilleval.improve.edits import with_changes
+from skilleval.improve.edits import texts_of, with_changes
 from skilleval.improve.journal import Journal
 from skilleval.improve.trial import Unfinished
-from skilleval.pipeline.improvement_attempts import assignment_for, current_attempt, journal_of
 from skilleval.pipeline.iterations import prune_runs, write_snapshot
 from skilleval.pipeline.loaded_skill import LoadedSkill
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
+from skilleval.pipeline.stages.improving.make_attempt import assignment_for, current_attempt, journal_of
 from skilleval.project.files import decode_text, digest_bytes, write_file
 from skilleval.project.paths import IMPROVED_SKILL, IMPROVEMENT_LOG, Workspace
 from skilleval.project.records import FORMAT, read_record, write_record
@@ -52,19 +52,24 @@ def show_improvement(session: Session, indexed: IndexedSkill, scheduler: Schedul
 def write_beside_skill(loaded: LoadedSkill, attempt: Improvement, is_new: bool) -> list[Path]:
     """The log, and the rewrite if there is one. Only a new rewrite displaces one that a person edited."""
     folder, attempts = loaded.indexed.entry.folder, journal_of(loaded).attempts()
-    proposal, log = folder / IMPROVED_SKILL, folder / IMPROVEMENT_LOG
-    write_file(log, render_log(attempts))
-    text = with_changes(loaded.skill, attempt.changes).text if attempt.outcome == "improved" else None
-    if _is_edited(proposal, loaded, attempts):
-        if not (text and is_new):
-            return [log]
-        edited = proposal.read_bytes()
-        write_file(backup_folder(loaded.indexed.workspace, digest_bytes(edited)) / IMPROVED_SKILL, edited)
-    if text:
-        write_file(proposal, text)
-    else:
-        proposal.unlink(missing_ok=True)
-    return [log, proposal]
+    write_file(folder / IMPROVEMENT_LOG, render_log(attempts))
+    written = [folder / IMPROVEMENT_LOG]
+    rewritten = texts_of(with_changes(loaded.skill, attempt.changes)) if attempt.outcome == "improved" else {}
+    for path, proposal in proposal_paths(folder, loaded.skill).items():
+        text = rewritten.get(path)
+        if loaded.skill.members and path not in {change.path for change in attempt.changes}:
+            text = None
+        if _is_edited(proposal, loaded, attempts):
+            if not (text and is_new):
+                continue
+            edited = proposal.read_bytes()
+            write_file(backup_folder(loaded.indexed.workspace, digest_bytes(edited)) / IMPROVED_SKILL, edited)
+        if text:
+            write_file(proposal, text)
+        else:
+            proposal.unlink(missing_ok=True)
+        written.append(proposal)
+    return written
 
 
 def backup_folder(workspace: Workspace, digest: str) -> Path:
