@@ -2,7 +2,7 @@
 
 It drives `skilleval.improve.attempt` whole. Only the models are simulated.
 
-    python -m benchmarks.improve_simulation [--trials 400] [--cases 10] [--copies] [--candidates 1]
+    python -m benchmarks.improve_simulation [--trials 400] [--cases 10] [--copies] [--candidates 3]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import random
 import re
 from itertools import count
 from statistics import fmean
+from typing import NamedTuple
 
 from skilleval.analysis.proportions import wilson
 from skilleval.improve.attempt import improve
@@ -22,13 +23,25 @@ from tests.support.simulated import SimulatedModels, make_assignment
 WORDS = ("alpha", "bravo", "charlie", "delta")
 CORRELATION = 0.3
 SKILL = parse_skill("---\nname: demo\ndescription: Answers. Use when asked.\n---\nAnswer well.\n", "demo")
-# What each round's edit adds to the pass rate, on train and on held-out cases. Later rounds add nothing.
+
+
+class Scenario(NamedTuple):
+    worths: tuple = ()
+    """What each round's edit adds to the pass rate, on train and on held-out cases. Later ones add nothing."""
+    original: tuple = (0.35, 0.6)
+    """The range of the original's pass rates."""
+    breaks: bool = False
+    """Whether the first edit takes one assertion of a train case from 0.95 to 0.15."""
+
+
 SCENARIOS = {
-    "worthless edits": [],
-    "an edit worth 0.30 on train cases only": [(0.3, 0.0)],
-    "an edit worth 0.30": [(0.3, 0.3)],
-    "an edit worth 0.30, after a worthless one": [(0.0, 0.0), (0.3, 0.3)],
-    "an edit worth 0.15": [(0.15, 0.15)],
+    "worthless edits": Scenario(),
+    "an edit worth 0.30 on train cases only": Scenario(((0.3, 0.0),)),
+    "an edit worth 0.30": Scenario(((0.3, 0.3),)),
+    "an edit worth 0.30, after a worthless one": Scenario(((0.0, 0.0), (0.3, 0.3))),
+    "an edit worth 0.15": Scenario(((0.15, 0.15),)),
+    "an edit that takes 30% to 90%": Scenario(((0.6, 0.6),), original=(0.3, 0.3)),
+    "an edit worth 0.30 that breaks one assertion": Scenario(((0.3, 0.3),), breaks=True),
 }
 
 
@@ -39,21 +52,30 @@ def noisy_answer(chance, generator):
     return " ".join(word for word, draw in zip(WORDS, draws, strict=True) if draw < chance) or "nothing"
 
 
-def simulate(worths, seed, case_count=10, copies=False, candidates=1):
-    """With `copies`, chance changes an answer only when the prompt or the skill does, as at temperature 0."""
+def simulate(scenario, seed, case_count=10, copies=False, candidates=1):
+    """Whether a gain was reported, and the runs that the attempt took.
+
+    With `copies`, chance changes an answer only when the prompt or the skill does, as at temperature 0.
+    """
+    worths = scenario.worths
     generator, rounds = random.Random(f"{worths} {seed}"), count()
     checks = [{"type": "contains", "value": word} for word in WORDS]
     cases = [{"prompt": f"Question {number}", "assertions": checks} for number in range(case_count)]
     suite = parse_suite({"evals": cases}, "the simulation")
     held_out = {case.prompt for case in split_cases(suite.cases).held_out}
-    baseline = {case.prompt: generator.uniform(0.25, 0.5) for case in suite.cases}
+    fragile = split_cases(suite.cases).train[0].prompt if scenario.breaks else None
+    original = {case.prompt: generator.uniform(*scenario.original) for case in suite.cases}
 
     def answer(spec):
         body = spec.skill.body if spec.skill else ""
         applied = map(int, re.findall(r"Rule (\d+)", body))
         effect = sum(worths[rule][spec.prompt in held_out] for rule in applied if rule < len(worths))
         source = random.Random(f"{worths} {seed} {spec.prompt} {body}") if copies else generator
-        return noisy_answer(baseline[spec.prompt] + 0.1 * bool(spec.skill) + effect, source)
+        said = noisy_answer(original[spec.prompt] - 0.1 * (not spec.skill) + effect, source)
+        if spec.prompt != fragile:
+            return said
+        keeps = source.random() < (0.15 if "Rule 0." in body else 0.95)
+        return f"{said.replace(WORDS[0], '')} {WORDS[0] if keeps else '-'}"
 
     def proposal(rule):
         return {"strategy": f"idea-{rule}", "edits": [{"op": "add", "new": f"Rule {rule}."}]}

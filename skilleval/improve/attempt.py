@@ -196,9 +196,7 @@ class _Attempt:
             last = (record.tried_steps or record.steps)[-1]
             what = f"No step was kept. The last that was tried: {last.reason}."
         else:
-            what = (
-                record.notes[-1] if self._ran_short else "Cutting sections has failed on this skill before."
-            )
+            what = "Cutting sections has failed on this skill before."
         if self.assignment.improver is None:
             what += ' An "improvement_model" in evals/models.json could do more than cut.'
         # An edit that mended something shows that the skill can help, whether or not it got through.

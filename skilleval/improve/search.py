@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
-from typing import Any
+from typing import Any, NoReturn
 
 from skilleval.analysis.improvement import Diagnosis, Edit, Step
 from skilleval.improve.ablate import cut_idle_sections
@@ -57,9 +57,8 @@ class Search:
 
     def run(self) -> None:
         start, idle = self.best, 0
-        if self.measurements.left < (least := self._reserve + self._step_runs):
-            runs = least * len(self.layer.trial.models)
-            raise Unfinished(f"one step and its confirmation need {runs} runs; raise budget= or max_runs")
+        if not self._affords(self._step_runs):
+            self._stop_for_want_of_runs(self._step_runs)
         for number in range(1, self.settings.rounds + 1 if self.proposer else 0):
             if not self._affords(self._step_runs):
                 break
@@ -112,6 +111,10 @@ class Search:
         self.ran_short |= not affords
         return affords
 
+    def _stop_for_want_of_runs(self, step_runs: int) -> NoReturn:
+        runs = (step_runs + self._reserve) * len(self.layer.trial.models)
+        raise Unfinished(f"one step and its confirmation need {runs} runs; raise budget= or max_runs")
+
     def _has_no_room(self) -> bool:
         lacks = self.measurements.shortfalls(self.best, self._ids)
         if not self.measurements.is_steady and fmean(lacks.values() or [0]) <= _SMALLEST_ROOM:
@@ -126,7 +129,7 @@ class Search:
         return self.proposer.propose(self.best, self.layer, task, self.diagnoses, self.steps, number, count)
 
     def _proposed(self, number: int) -> list[Candidate]:
-        spare = self.measurements.left - self._reserve - self._step_runs
+        spare = max(0, self.measurements.left - self._reserve - self._step_runs)
         candidates: list[Candidate] = []
         for entry in self._ask(number, int(min(self.settings.candidates, 1 + spare / HEAT_CASES))):
             self._entries.append(entry)
@@ -155,7 +158,9 @@ class Search:
         if not isinstance(layer, Behaviour) or ABLATION.name in self.dossier.failed:
             return
         repeats = len(self.measurements.step_numbers)
-        if sections > 1 and not self._affords(2 * sections * len(layer.cases.train) * repeats):
+        if sections > 1 and not self._affords(runs := 2 * sections * len(layer.cases.train) * repeats):
+            if not self._entries:
+                self._stop_for_want_of_runs(runs)
             return
         trial, margin = replace(layer.trial, repeats=repeats), self.settings.saving_margin
         shorter, edits = cut_idle_sections(self.best, layer.cases.train, trial, margin)

@@ -5,7 +5,7 @@ import dataclasses
 import pytest
 from msgspec.structs import replace
 
-from benchmarks.improve_simulation import simulate
+from benchmarks.improve_simulation import Scenario, simulate
 from skilleval.improve.attempt import improve
 from skilleval.project.settings import ImproveSettings
 from skilleval.reports.improvement import render_comparison_card, render_log
@@ -255,5 +255,5 @@ def test_one_case_is_too_few_with_no_model_to_design_more():
 
 
 def test_under_noise_worthless_edits_seldom_pass_and_good_ones_mostly_do():
-    assert sum(simulate([], seed)[0] for seed in range(10)) <= 1
-    assert sum(simulate([(0.3, 0.3)], seed)[0] for seed in range(10)) >= 8
+    assert sum(simulate(Scenario(), seed)[0] for seed in range(10)) <= 1
+    assert sum(simulate(Scenario(((0.3, 0.3),)), seed)[0] for seed in range(10)) >= 8

@@ -57,7 +57,7 @@ def test_an_attempt_fits_a_budget_that_its_rounds_would_outrun(project, server):
     project.build()
     runs = project.json("workspaces/notes/benchmark.json")["runs"]
     each_usd = max(run["cost_usd"] for run in runs)
-    project.build("improve:notes", f"budget={46 * each_usd}")
+    project.build("improve:notes", f"budget={55 * each_usd}")
     record = project.json("workspaces/notes/improvement.json")
     assert (record["outcome"], len(record["steps"])) == ("improved", 1)
     assert "to keep enough runs to confirm" in record["notes"][0]
@@ -118,7 +118,8 @@ def test_a_bundle_with_a_companion_is_improved_in_one_members_file_and_adopted(p
     project.write("kit/skills/polish/SKILL.md", skill("polish", "Be tidy."))
     project.write("skills/helper/SKILL.md", skill("helper", "Be kind."))
     project.write("kit/evals/evals.json", {"companions": ["helper"], "evals": cases_of()})
-    project.build("benchmark:kit")
+    for slug in ("draft", "polish", "helper"):
+        project.write(f"evals/{slug}.json", {"evals": cases_of(1)})
     project.build("improve:kit")
     assert all(text in told[0] for text in ('file="skills/polish/SKILL.md"', "cannot edit: helper"))
     assert RULES in project.text("kit/skills/draft/SKILL-improved.md")
