@@ -27,7 +27,7 @@ SKILL = parse_skill("---\nname: demo\ndescription: Answers. Use when asked.\n---
 
 class Scenario(NamedTuple):
     worths: tuple = ()
-    """What each round's edit adds to the pass rate, on train and on held-out cases. Later ones add nothing."""
+    """What each round's edit adds on train and on held-out cases. Later rounds add nothing."""
     original: tuple = (0.35, 0.6)
     """The range of the original's pass rates."""
     breaks: bool = False
@@ -104,9 +104,10 @@ def main():
     print(
         "| The improvement model offers | Reported as a gain | 95% interval | Mean runs |\n|---|--:|---|--:|"
     )
-    for name, worths in SCENARIOS.items():
+    for name, scenario in SCENARIOS.items():
         shape = arguments.cases, arguments.copies, arguments.candidates
-        gains, runs = zip(*(simulate(worths, seed, *shape) for seed in range(arguments.trials)), strict=True)
+        trials = [simulate(scenario, seed, *shape) for seed in range(arguments.trials)]
+        gains, runs = zip(*trials, strict=True)
         low, high = wilson(sum(gains), arguments.trials)
         print(f"| {name} | {fmean(gains):.1%} | {low:.1%} to {high:.1%} | {fmean(runs):.0f} |", flush=True)
 
