@@ -7,7 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from skilleval.checks.finished_run import FinishedRun, Lacking
+from skilleval.checks.finished_run import FinishedRun, Lacking, Program
 from skilleval.checks.verdict import Decided, Verdict, listed
 from skilleval.documents.contents import Unreadable
 from skilleval.documents.reading import is_document, read_document
@@ -90,9 +90,15 @@ def files_at(run: FinishedRun, path: str) -> list[File]:
         return [File(ANSWER_FILE, run.answer.encode())]
     require_tools(run)
     # An input counts only when named exactly, or `*.csv` would be met by doing nothing.
-    if kept := [file for file in run.inputs if file.path == wanted]:
+    if kept := _left_alone(run, wanted):
         return kept
     raise Decided(Verdict(False, f"No file at {path}. Written: {listed(file.path for file in run.files)}."))
+
+
+def _left_alone(run: FinishedRun, path: str) -> list[File]:
+    if run.has_setup and "*" not in path:
+        return list(run.run_program(Program("true", read_back=(path,))).files)
+    return [file for file in run.inputs if file.path == path]
 
 
 def require_tools(run: FinishedRun) -> None:

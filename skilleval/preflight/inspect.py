@@ -19,7 +19,7 @@ from skilleval.preflight.shape import check_shape
 from skilleval.preflight.specification import check_specification
 from skilleval.preflight.suite_review import review_suite
 from skilleval.preflight.tooling import Tooling, check_tooling
-from skilleval.preflight.unmet_needs import check_needs
+from skilleval.preflight.unmet_needs import check_needs, check_network
 from skilleval.project.errors import Finding
 from skilleval.project.sandbox_settings import Grants
 from skilleval.project.tokens import estimate_tokens
@@ -75,6 +75,7 @@ def run_preflight(
         *suite.findings,
         *check_rule_cases(skill, suite, tier, folder),
         *review_suite(skill, suite, lines),
+        *check_network(suite.cases, grants),
     )
     gated_reasons = dict.fromkeys(part.needs.gated_reason for part in parts if part.needs.gated_reason)
     rules = {finding.rule for finding in findings}

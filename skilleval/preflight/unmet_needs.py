@@ -14,6 +14,7 @@ from skilleval.preflight.outline import Line
 from skilleval.preflight.report import Dependency
 from skilleval.preflight.vocabulary import word_lists
 from skilleval.project.errors import Finding
+from skilleval.project.sandbox_settings import Grants
 from skilleval.skills.folder import SKILL_FILE
 from skilleval.skills.skill import Skill
 from skilleval.suites.companions import linked_folders
@@ -52,6 +53,16 @@ def check_needs(
         found += [*_libraries(skill, cases, lines), *_programs(skill, needs)]
     for rule, message, line in found:
         yield Finding("warning" if cases else "info", rule, message, skill.file_name, line)
+
+
+def check_network(cases: Sequence[Case], grants: Grants | None) -> Iterator[Finding]:
+    """Worth knowing first, since a grant that comes later has every run bought again."""
+    if grants and not grants.network and any(case.world.environment.wants_network for case in cases):
+        message = (
+            "its suite expects the network, and runs and checks have none; if they need it, add "
+            '"network": true to its "grants" in evals/models.json now, since that runs its cases again'
+        )
+        yield Finding("warning", "needs-network", message)
 
 
 _Need = tuple[str, str, int | None]

@@ -28,7 +28,6 @@ class CaseEnvironment(Struct, frozen=True):
     """Files to put in the container, by their path from its root."""
     skill_paths: tuple[str, ...] = ()
     """Absolute folders in the container, in each of which an arm also gets its skills as `<name>/`."""
-    cpus: float | None = None
     memory_mb: int | None = None
     build_seconds: float | None = None
     wants_network: bool = False

@@ -210,6 +210,20 @@ def test_a_setup_that_lacks_a_program_costs_no_call_and_heals(project, tmp_path)
     assert verdicts(project, "seeded") == [True]
 
 
+def test_a_file_that_the_setup_made_is_seen_unless_the_run_deleted_it(project):
+    checks = [
+        {"type": "file_contains", "path": "kept.txt", "pattern": "port=80"},
+        {"type": "file_not_contains", "path": "kept.txt", "pattern": "port=81"},
+        {"type": "file_exists", "path": "gone.txt"},
+        {"type": "file_exists", "path": "*.txt"},
+    ]
+    project.add_skill("tidy", cases=cases(*checks, setup="echo port=80 | tee kept.txt > gone.txt"))
+    with_the_skill(project, bash("rm gone.txt"))
+    project.build()
+    assert verdicts(project, "tidy") == [True, True, False, False]
+    assert verdicts(project, "tidy", "without_skill") == [True, True, True, False]
+
+
 def test_a_fixture_folder_leaves_pytest_working_and_a_gutted_test_earns_nothing(project):
     # Unconfined, to borrow this environment's pytest.
     project.configure(sandbox="none")

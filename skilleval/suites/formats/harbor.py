@@ -115,7 +115,6 @@ def _environment(settings: Written, folder: Path, shipped: Path | None, files: T
         workdir=written["workdir"].text("") or None,
         variables=_variables(written["env"]),
         skill_paths=tuple(written["skills_dir"].texts()),
-        cpus=written["cpus"].optional_number(),
         memory_mb=_megabytes(written),
         build_seconds=written["build_timeout_sec"].optional_number(),
         wants_network=written["allow_internet"].flag(written["network_mode"].value != "no-network"),

@@ -181,3 +181,10 @@ def test_lint_has_a_row_for_the_bundle_and_one_for_each_of_its_skills(project):
         ("tasks/word", 1),
         ("tasks/word/environment/skills/code_word", 0),
     ]
+
+
+def test_a_task_that_expects_the_network_says_so_until_it_is_granted(project):
+    write(project.root, task())
+    assert "word: its suite expects the network" in project.doit("plan").output
+    project.configure(grants={"tasks/*": {"network": True}})
+    assert "expects the network" not in project.doit("plan").output
