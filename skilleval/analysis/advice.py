@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from skilleval.analysis.appraisal import GOOD_TRIGGERING
-from skilleval.analysis.assertion_advice import Clues, advise_on
+from skilleval.analysis.assertion_advice import Clues, advise_on_failures
 from skilleval.analysis.assertion_names import named
 from skilleval.analysis.benchmark import Benchmark, Cause, Fix
 from skilleval.analysis.failures import FailedVerdict, failures_by_cause, total_cost
@@ -21,6 +21,7 @@ from skilleval.analysis.status import cures
 from skilleval.preflight.report import Preflight
 from skilleval.project.errors import Finding
 
+_CAUSES = get_args(Cause)
 _MOST_OF_A_KIND = 4
 _STATUS_CAUSES: dict[str, Cause] = {"no-evals": "suite", "invalid": "skill"}
 _FLAG_FIXES = {
@@ -33,21 +34,19 @@ _FLAG_FIXES = {
 
 def advise(benchmark: Benchmark, pairing: Pairing, preflight: Preflight, clues: Clues) -> list[Fix]:
     causes = failures_by_cause(benchmark, pairing) if benchmark.status == "complete" else {}
-    failing = [
-        advise_on(text, found, benchmark, clues) for text, found in causes.items() if isinstance(text, str)
-    ]
+    by_text = {text: found for text, found in causes.items() if isinstance(text, str)}
+    failing = advise_on_failures(by_text, benchmark, clues)
     fixes = [
         *_about_what_is_missing(benchmark, preflight, clues),
         *_about_hindrances(benchmark, causes),
         *(_about_null_verdicts(benchmark) if benchmark.status == "complete" else ()),
         *_about_lint_errors(preflight, clues),
         *_about_triggers(benchmark, clues),
-        *[fix for fix in failing if fix.cause == "suite"][:_MOST_OF_A_KIND],
-        *[fix for fix in failing if fix.cause == "skill"][:_MOST_OF_A_KIND],
+        *(fix for cause in _CAUSES for fix in [f for f in failing if f.cause == cause][:_MOST_OF_A_KIND]),
         *(_about_the_cases(benchmark) if benchmark.status == "complete" else ()),
         *_about_flags(benchmark, preflight, clues),
     ]
-    fixes.sort(key=lambda fix: get_args(Cause).index(fix.cause))
+    fixes.sort(key=lambda fix: _CAUSES.index(fix.cause))
     if benchmark.status != "complete" and benchmark.cause:
         fixes.insert(0, Fix(cause=_STATUS_CAUSES.get(benchmark.status, "set-up"), text=benchmark.cause))
     return fixes

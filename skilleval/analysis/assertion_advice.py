@@ -1,15 +1,19 @@
 """What to do about one assertion that fails with the skill, where nothing hindered the runs."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Hashable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
+from functools import partial
 
-from skilleval.analysis.assertion_names import named
+from msgspec.structs import replace
+
+from skilleval.analysis.assertion_names import named, sought_by
 from skilleval.analysis.benchmark import Benchmark, Cause, Fix, summed_change
 from skilleval.analysis.failures import FailedVerdict, total_cost
-from skilleval.analysis.numbers import named_cases, quoted, sentence
+from skilleval.analysis.near_misses import differing_lines, near_miss
+from skilleval.analysis.numbers import counted, named_cases, quoted, sentence
 from skilleval.analysis.patterns import classify, summed_tally
-from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
+from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, Expectation, RunResult
 from skilleval.analysis.skill_lines import SkillLines
 
 _LONGEST_EVIDENCE = 240
@@ -25,23 +29,57 @@ class Clues:
     answer_of: Callable[[RunResult], str] = lambda run: ""
 
 
-def advise_on(text: str, failures: Sequence[FailedVerdict], benchmark: Benchmark, clues: Clues) -> Fix:
+def advise_on_failures(
+    by_text: Mapping[str, Sequence[FailedVerdict]], benchmark: Benchmark, clues: Clues
+) -> list[Fix]:
+    """Costliest first. Checks that stand for one another in different cases share an item."""
+    alike: dict[Hashable, list[str]] = {}
+    for text, failures in by_text.items():
+        alike.setdefault(_likeness(text, failures, benchmark), []).append(text)
+    fixes = []
+    for first, *others in alike.values():
+        fix = _advise_on(first, by_text[first], benchmark, clues)
+        if more := [failure for text in others for failure in by_text[text]]:
+            where = named_cases(failure.run.case for failure in more)
+            text = f"{fix.text} The same goes for {counted(len(others), 'check')} like it, in {where}."
+            fix = replace(fix, text=text, gain=total_cost([*by_text[first], *more]))
+        fixes.append(fix)
+    return sorted(fixes, key=lambda fix: -(fix.gain or 0))
+
+
+def _likeness(text: str, failures: Sequence[FailedVerdict], benchmark: Benchmark) -> Hashable:
+    """A check with a value of one case's own is known by its kind, its place and how it fares."""
+    results = [each for each in benchmark.assertions if each.text == text]
+    if len(results) != 1 or not sought_by(text):
+        return text
+    run, verdict, _ = failures[0]
+    return verdict.kind, run.expectations.index(verdict), results[0].pattern
+
+
+def _advise_on(text: str, failures: Sequence[FailedVerdict], benchmark: Benchmark, clues: Clues) -> Fix:
     counts = Counter(each.run.case for each in failures)
     shown = max(failures, key=lambda each: (counts[each.run.case], each.cost))
     # A typed check's label starts with its kind, which says nothing of the skill.
     subject = named(text, _LONGEST_EVIDENCE).removeprefix("the check ").replace(shown.verdict.kind, "", 1)
-    evidence = _evidence(shown, clues)
-    line = clues.lines.nearest(subject) or _line_behind_the_output(shown, benchmark, clues)
+    sought, answer = sought_by(text), clues.answer_of(shown.run)
+    passing = _passing_answer(shown, benchmark, clues)
+    close = near_miss(sought, answer) if sought else None
+    wrong, right = (differing_lines(sought, answer, passing) if sought else None) or ("", "")
+    evidence = _evidence(shown.verdict, answer, close, wrong, right)
+    line = clues.lines.nearest(subject)
+    if passing and not line:
+        # A wrong instruction has the words of the wrong output, which a run that passed does not have.
+        line = clues.lines.nearest(wrong or shown.verdict.quote or answer, but_not=passing)
     cause: Cause = "skill"
     if advice := _since_the_edit(text, benchmark):
         line, removed = clues.lines.edited_near(subject) or (line, "")
-        evidence += f" At line {line}, the edit took out: {quoted(removed, _LONGEST_EVIDENCE)}" * bool(
-            removed
-        )
+        if removed:
+            evidence += f" At line {line}, the edit took out: {quoted(removed, _LONGEST_EVIDENCE)}"
     elif _has_ever_passed(text, benchmark, clues):
         advice = _for_the_skill(text, list(counts), benchmark)
     else:
-        cause, advice = "suite", _never_passed(text, list(counts), line)
+        had_no_script = "phantom-tooling" in benchmark.flags and all(f.run.failed_calls for f in failures)
+        cause, advice = _never_passed(text, list(counts), bool(line or close), had_no_script and not close)
     return Fix(
         cause=cause,
         text=advice,
@@ -54,24 +92,25 @@ def advise_on(text: str, failures: Sequence[FailedVerdict], benchmark: Benchmark
     )
 
 
-def _line_behind_the_output(failure: FailedVerdict, benchmark: Benchmark, clues: Clues) -> int | None:
-    """A wrong instruction has the words of the wrong output, which a run that passed does not have."""
+def _passing_answer(failure: FailedVerdict, benchmark: Benchmark, clues: Clues) -> str:
     same_case = (run for run in benchmark.runs if run.case == failure.run.case)
     text = failure.verdict.text
     passing = (run for run in same_case if any(each.passed for each in run.expectations if each.text == text))
-    if not (passed := next(passing, None)):
-        return None
-    wrong = failure.verdict.quote or clues.answer_of(failure.run)
-    return clues.lines.nearest(wrong, but_not=clues.answer_of(passed))
+    return next(map(clues.answer_of, passing), "")
 
 
-def _evidence(failure: FailedVerdict, clues: Clues) -> str:
-    verdict = failure.verdict
-    said, source = verdict.quote, "The run has:"
-    if not said:
-        said, source = clues.answer_of(failure.run), "The answer was:"
-    reason = sentence(quoted(verdict.evidence, _LONGEST_EVIDENCE)[1:-1]) if verdict.evidence else ""
-    return f"{reason} {source} {quoted(said, _LONGEST_EVIDENCE)}".strip() if said.strip() else reason
+def _evidence(verdict: Expectation, answer: str, close: str | None, wrong: str, right: str) -> str:
+    shown = partial(quoted, longest=_LONGEST_EVIDENCE)
+    reason = sentence(shown(verdict.evidence)[1:-1]) if verdict.evidence else ""
+    if verdict.quote:
+        seen = f"The run has: {shown(verdict.quote)}"
+    elif wrong:
+        seen = f"The answer has {shown(wrong)} where one that passed has {shown(right)}"
+    elif close:
+        seen = f"The answer comes close, with {shown(close)}."
+    else:
+        seen = f"The answer was: {shown(answer)}" if answer.strip() else ""
+    return f"{reason} {seen}".strip()
 
 
 def _since_the_edit(text: str, benchmark: Benchmark) -> str | None:
@@ -93,11 +132,15 @@ def _has_ever_passed(text: str, benchmark: Benchmark, clues: Clues) -> bool:
     return text in clues.passed_earlier or any(passed for passed, _ in tallies)
 
 
-def _never_passed(text: str, cases: Sequence[str], line: int | None) -> str:
+def _never_passed(text: str, cases: Sequence[str], is_near: bool, had_no_script: bool) -> tuple[Cause, str]:
     start = f"No run has passed {named(text)} ({named_cases(cases)}), with the skill or without."
-    if line:
-        return f"{start} Check that it and the skill ask for the same thing, and mend the one that is wrong."
-    return f"{start} If a right answer would pass it, add the rule to the skill; if not, mend the assertion."
+    if had_no_script:
+        return "set-up", f"{start} Those with it had a command fail, so the missing script may be why."
+    if is_near:
+        cure = "Check that it and the skill ask for the same thing, and mend the one that is wrong."
+    else:
+        cure = "If a right answer would pass it, add the rule to the skill; if not, mend the assertion."
+    return "suite", f"{start} {cure}"
 
 
 def _for_the_skill(text: str, cases: Sequence[str], benchmark: Benchmark) -> str:

@@ -18,3 +18,9 @@ def named(text: str, longest: int = 100) -> str:
     elif not _CHECK_LABEL.fullmatch(text):
         return quoted(text, longest)
     return f"the check {quoted(text, longest)[1:-1]}"
+
+
+def sought_by(text: str) -> str:
+    """The first words that a typed check's label asks for. Empty for a prohibition or a sentence."""
+    found = re.match(r'the check (?!not[ _]|against|\w*not_)[^"]*"([^"]+)"', named(text, 1000))
+    return found[1] if found else ""

@@ -4,7 +4,7 @@ import os
 import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from msgspec import Struct
 
@@ -51,6 +51,10 @@ def check_tooling(
         else:
             phantoms.append(claim.path)
             message = f'"{claim.path}" is not in the skill; ship it, or write out the steps it stands for'
+            if unnamed := [
+                path for name, path in files.items() if _could_be(path, claim) and name not in by_name
+            ]:
+                message += f', unless it means "{unnamed[0]}", which the skill has and never names'
             findings.append(Finding("warning", "phantom-tooling", message, skill.file_name, claim.line))
     return Tooling(tuple(files[name] for name in by_name if name in files), tuple(phantoms), tuple(findings))
 
@@ -59,6 +63,11 @@ def _claim(mentions: Sequence[Mention]) -> Mention | None:
     """The first mention that presents a script as the skill's, unless another shows it to be the user's."""
     first = {mention.whose: mention for mention in reversed(mentions) if not is_eval_file(mention.path)}
     return first.get(Whose.SKILLS) or (None if Whose.USERS in first else first.get(Whose.PROBABLY_SKILLS))
+
+
+def _could_be(path: str, claim: Mention) -> bool:
+    first, second = PurePosixPath(path), PurePosixPath(claim.path)
+    return (first.parent, first.suffix) == (second.parent, second.suffix) and first.stem != "__init__"
 
 
 def _place(claim: Mention) -> str:

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 import pytest
 
 from tests.support.project import JUDGE, RULE, ScriptedProject, make_cases, obedient
-from tests.support.server import error
+from tests.support.server import call, error
 
 CARD = "skill-cards/alpha-v0.1.0.md"
 CHECKS = [{"type": "contains", "value": word} for word in ("Answer", "BANANA")]
@@ -109,3 +109,28 @@ def test_versus_needs_a_rival_and_concludes_nothing_from_missing_runs(project, s
     )
     assert project.doit("versus:alpha", "rival=beta").code == 3
     assert project.json("workspaces/alpha/versus-beta.json")["delta"] is None
+
+
+def test_three_faults_in_every_case_are_not_an_item_for_each_case(project, server):
+    def checks(day):
+        wanted = [f"2026-03-0{day}", f"{day}9.00", "Accounts Recievable"]
+        return [{"type": "contains", "value": value} for value in wanted]
+
+    def script(request):
+        day, has_skill = request.said_by("user")[9], "late_fee" in request.text
+        if has_skill and request.messages[-1]["role"] != "tool":
+            return call("read_file", path="scripts/late_fee.py")
+        date = f"0{day}/03/2026" if has_skill else f"2026-03-0{day}"
+        return f"{'Payment reminder' if has_skill else 'Hello'}\nIt was due on {date}.\nAccounts Receivable"
+
+    cases = [case | {"assertions": checks(day)} for day, case in enumerate(make_cases("a"), 1)]
+    project.add_skill("alpha", "Run `scripts/late_fee.py`.\nBegin with Payment reminder.", cases=cases)
+    project.write("skills/alpha/scripts/fees.py", "print(1)")
+    server.script = script
+    project.build("repeats=2")
+    script, fee, spelling, date = project.json("workspaces/alpha/benchmark.json")["advice"]
+    assert 'unless it means "scripts/fees.py"' in script["evidence"]
+    assert (fee["cause"], fee["gain"]) == ("set-up", pytest.approx(1 / 3, abs=1e-5))
+    assert (spelling["cause"], 'close, with "Accounts Receivable"' in spelling["evidence"]) == ("suite", True)
+    assert date["text"].endswith("2 checks like it, in cases case-2 and case-3.")
+    assert ('has "It was due on 01/03/2026." where' in date["evidence"], date["line"]) == (True, None)

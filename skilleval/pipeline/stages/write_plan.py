@@ -20,6 +20,7 @@ from skilleval.project.terminal import say
 from skilleval.scheduling.jobs import JobKind, Scheduler
 
 _MOST_LINES = 30
+_WIDE_RANGE = 20
 
 
 class Plan(Struct, frozen=True):
@@ -61,6 +62,10 @@ def write_plan(session: Session, _: Scheduler) -> Done:
         say(f"In all: {job_counts(counts)}, {_price(plan)}.")
     elif not plan.unavailable:
         say("Nothing to buy: no model would be called.")
+    if plan.range_usd and plan.range_usd[1] > _WIDE_RANGE * (plan.estimated_usd or 0):
+        say(
+            "The top of that range has every run reach its limits. A first build with a small budget= narrows it."
+        )
     for line in plan.unavailable:
         say(line)
     if more := plan.runs_at_most - plan.runs:
