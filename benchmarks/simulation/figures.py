@@ -8,11 +8,11 @@ import numpy as np
 
 from benchmarks.simulation.first_release import first_release_sign
 from benchmarks.simulation.trials import MAX_REPEATS, Drawn, Setting, Trials, draw, simulate
+from skilleval.analysis.auto_repeats import look_level
 from skilleval.analysis.contrast import LEVEL
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
 from skilleval.analysis.statistics import Difference, across_cases, pooled
-from skilleval.analysis.stopping import look_level
-from skilleval.analysis.suspicion import unseen_repeats
+from skilleval.analysis.suspect_drops import unseen_repeats
 
 SEED = 5
 REDRAWN = 10

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
+from skilleval.analysis.auto_repeats import look_level, looks
 from skilleval.analysis.contrast import LEVEL
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, REGRESSION_LEVEL
 from skilleval.analysis.statistics import Difference, Sample, difference, drop_probability
-from skilleval.analysis.stopping import look_level, looks
-from skilleval.analysis.suspicion import is_suspect_mean, is_suspect_rate, unseen_repeats
+from skilleval.analysis.suspect_drops import is_suspect_mean, is_suspect_rate, unseen_repeats
 
 MAX_REPEATS = 12
 

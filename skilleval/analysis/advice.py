@@ -6,7 +6,6 @@ A fault of the set-up or the suite makes the skill look worse than it is, so men
 from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
-from skilleval.analysis.appraisal import GOOD_TRIGGERING
 from skilleval.analysis.assertion_advice import Clues, advise_on_failures
 from skilleval.analysis.assertion_names import named
 from skilleval.analysis.benchmark import Benchmark, Cause, Fix
@@ -18,6 +17,7 @@ from skilleval.analysis.numbers import counted, listed, named_cases, sentence
 from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.status import cures
+from skilleval.analysis.strengths import GOOD_TRIGGERING
 from skilleval.preflight.report import Preflight
 from skilleval.project.errors import Finding
 

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from msgspec.structs import astuple, replace
 
+from skilleval.analysis.auto_repeats import look_level
 from skilleval.analysis.benchmark import (
     ArmSummary,
     Benchmark,
@@ -22,7 +23,6 @@ from skilleval.analysis.numbers import tidy, tidy_known
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.score import SHORTEST_SECONDS, Overhead, capped, score_parts, verdict_for
 from skilleval.analysis.statistics import difference
-from skilleval.analysis.stopping import look_level
 
 
 def interval_level(pairing: Pairing, provenance: Provenance) -> float:

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from skilleval.analysis.auto_repeats import LAST_FULL_LOOK
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.frames import Pairing
 from skilleval.analysis.numbers import counted
 from skilleval.analysis.score import WORTHWHILE_DELTA
 from skilleval.analysis.statistics import Difference, varies
-from skilleval.analysis.stopping import LAST_FULL_LOOK
 
 # The normal quantile for finding a true effect four times in five.
 _Z_POWER = 0.8416

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from skilleval.analysis.benchmark import Benchmark, Contrast
 from skilleval.analysis.regressions import find_regressions
 from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult
-from skilleval.grading.samples import CheckReport
+from skilleval.grading.saved_outputs import CheckReport
 from skilleval.project.records import FORMAT
 
 Change = Literal["regressed", "unconfirmed", "ungraded", "dropped", "improved", "added", "removed"]

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import gammaln, stdtrit
 
-from skilleval.analysis.scatter import Numbers, Scatter
+from skilleval.analysis.interval_margin import Numbers, Scatter
 
 # The largest variance of a pass rate. One imagined run with it keeps a lucky streak from looking certain.
 PSEUDO_VARIANCE = 0.25

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import replace
 
 from skilleval.analysis.advice import advise
-from skilleval.analysis.appraisal import strengths, weaknesses
 from skilleval.analysis.assertion_advice import Clues
 from skilleval.analysis.benchmark import Benchmark, Provenance
 from skilleval.analysis.conclusions import consistency, headline, recommendation
@@ -21,6 +20,7 @@ from skilleval.analysis.power import describe_power
 from skilleval.analysis.readiness import readiness
 from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.analysis.status import decide_status, unavailable_models
+from skilleval.analysis.strengths import strengths, weaknesses
 from skilleval.analysis.trigger_report import TriggerReport
 from skilleval.preflight.report import Preflight
 

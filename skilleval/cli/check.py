@@ -9,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from skilleval.grading.samples import CheckReport, grade_samples
+from skilleval.grading.saved_outputs import CheckReport, grade_samples
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.paths import enclosing_project
 from skilleval.project.terminal import say, warn
 from skilleval.skills.entry import SkillEntry
 from skilleval.skills.skill import Skill
-from skilleval.suites.formats.listing import Listing, listing_under, project_listing
+from skilleval.suites.formats.listing import FoundSkills, listing_under, project_listing
 from skilleval.suites.reader import read_entry
 from skilleval.suites.suite import Suite
 
@@ -65,7 +65,7 @@ def _read(folder: Path) -> tuple[Skill, Suite]:
     return read_entry(_entry_at(folder, listing_under(folder)) or SkillEntry(folder.name, folder, ""))
 
 
-def _entry_at(folder: Path, listing: Listing) -> SkillEntry | None:
+def _entry_at(folder: Path, listing: FoundSkills) -> SkillEntry | None:
     found = (entry for entry in listing.entries if entry.folder.resolve() == folder)
     return min(found, key=lambda entry: len(entry.members), default=None)
 

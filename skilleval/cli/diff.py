@@ -12,7 +12,7 @@ import msgspec
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.regressions import CONFIRMING_REPEATS
 from skilleval.analysis.report_diff import Change, ReportDiff, Tally, diff_benchmarks, diff_checks
-from skilleval.grading.samples import CheckReport
+from skilleval.grading.saved_outputs import CheckReport
 from skilleval.project.documents import parse_json, read_text
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.records import FORMAT

@@ -9,7 +9,7 @@ from skilleval.analysis.numbers import counted
 from skilleval.knowledge.pages import starter_files
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
-from skilleval.project.guest import SUBFOLDER, refuse_to_ignore
+from skilleval.project.overwrite_guard import SUBFOLDER, refuse_to_ignore
 from skilleval.project.paths import GENERATED_FOLDERS, RESULTS_FOLDER, Project
 from skilleval.project.records import FORMAT
 from skilleval.project.settings import LOCAL_MODEL

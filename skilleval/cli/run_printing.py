@@ -8,7 +8,7 @@ import msgspec
 
 from skilleval.analysis.runs import Expectation
 from skilleval.evaluation.harness import GradedRun
-from skilleval.execution.records import RunRecord, Step
+from skilleval.execution.records import RunRecord, ToolStep
 from skilleval.models.chat import Message
 from skilleval.project.secrets import redact
 from skilleval.project.terminal import say
@@ -51,7 +51,7 @@ class RunPrinter:
     def _replay(self, record: RunRecord) -> None:
         """A stored run, or an agent CLI's, was not seen as it came."""
         for event in () if self._is_live else record.timeline:
-            if isinstance(event, Step):
+            if isinstance(event, ToolStep):
                 _say_call(event.tool, event.arguments)
                 event = Message("tool", event.result, failed=event.failed)
             self.show(event)

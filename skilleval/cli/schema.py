@@ -38,7 +38,7 @@ RECORDS = {
     "leaderboard": "reports.leaderboard:Leaderboard",
     "try": "cli.try_case:Tried",
     "lint": "preflight.lint:LintReport",
-    "check": "grading.samples:CheckReport",
+    "check": "grading.saved_outputs:CheckReport",
     "diff": "analysis.report_diff:ReportDiff",
     "store-entry": "store.entries:Entry",
 }

@@ -16,7 +16,7 @@ from skilleval.grading.verdicts import Attempt
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Failure, Outcome, result_of
 from skilleval.skills.skill import Skill
-from skilleval.suites.naming import names_the_skill
+from skilleval.suites.skill_only import names_the_skill
 from skilleval.suites.suite import Case
 
 

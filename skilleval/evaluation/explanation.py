@@ -8,7 +8,7 @@ from msgspec import Struct
 from skilleval.analysis.numbers import counted
 from skilleval.analysis.runs import RunResult
 from skilleval.execution.records import RunRecord
-from skilleval.grading.fitting import share_out
+from skilleval.grading.context_fitting import share_out
 from skilleval.grading.transcript import describe_attempt
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.asking import ask

@@ -10,7 +10,7 @@ from skilleval.analysis.contrast import contrast
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, Regression, find_regressions
 from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.analysis.status import why_broken
-from skilleval.analysis.suspicion import suspect_cases, suspects_mean, unseen_repeats
+from skilleval.analysis.suspect_drops import suspect_cases, suspects_mean, unseen_repeats
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, Harness
 from skilleval.execution.records import Environment

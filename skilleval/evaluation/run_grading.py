@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from skilleval.analysis.runs import Expectation, RunResult
 from skilleval.checks.verdict import Verdict
 from skilleval.evaluation.harness import Harness
-from skilleval.execution.records import RunRecord, Step
-from skilleval.grading.allowances import grade_with_allowances
+from skilleval.execution.records import RunRecord, ToolStep
+from skilleval.grading.excused_checks import grade_with_allowances
 from skilleval.grading.judge import submit_judging
 from skilleval.grading.judge_keys import Judgement
 from skilleval.grading.typed_checks import blocked
@@ -121,9 +121,9 @@ def _measures(case: Case, record: RunRecord) -> dict[str, Any]:
     """The fields of a `RunResult` that need no grading."""
     steps = record.steps
     written = [
-        (event.tool, event.arguments) if isinstance(event, Step) else event.text
+        (event.tool, event.arguments) if isinstance(event, ToolStep) else event.text
         for event in record.timeline
-        if isinstance(event, Step) or event.role == "assistant"
+        if isinstance(event, ToolStep) or event.role == "assistant"
     ]
     return {
         "seconds": record.seconds,

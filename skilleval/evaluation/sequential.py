@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from skilleval.analysis.stopping import is_settled
+from skilleval.analysis.auto_repeats import is_settled
 from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
 from skilleval.project.model_settings import ModelSettings

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from skilleval.documents.markdown import markdown_parser
-from skilleval.execution.records import Step
+from skilleval.execution.records import ToolStep
 from skilleval.models.chat import Message
 
 if TYPE_CHECKING:
@@ -19,11 +19,11 @@ _QUESTION_MARK = re.compile(r"\?(?![A-Za-z0-9_=&?])|[\uff1f\u061f\u037e\u055e\u1
 _CLOSING_CHARACTERS = 20_000
 
 
-def answer_of(timeline: Sequence[Step | Message]) -> str:
+def answer_of(timeline: Sequence[ToolStep | Message]) -> str:
     return "\n\n".join(answer_parts(timeline))
 
 
-def answer_parts(timeline: Sequence[Step | Message]) -> list[str]:
+def answer_parts(timeline: Sequence[ToolStep | Message]) -> list[str]:
     """The agent's last text, after the one before it if that is the answer and the last only a sign-off.
 
     It is taken for the answer when it outweighs both the sign-off and what the calls between them returned.
@@ -35,12 +35,12 @@ def answer_parts(timeline: Sequence[Step | Message]) -> list[str]:
     return [beside, closing] if outweighs else [closing]
 
 
-def said_beside(timeline: Sequence[Step | Message]) -> str:
+def said_beside(timeline: Sequence[ToolStep | Message]) -> str:
     """What may be the answer however short it is: the text beside the last calls, which it did not await."""
     return _ending(timeline)[0]
 
 
-def _ending(timeline: Sequence[Step | Message]) -> tuple[str, int, str | None]:
+def _ending(timeline: Sequence[ToolStep | Message]) -> tuple[str, int, str | None]:
     """The text before the last, the length of what the calls between them returned, and the last text."""
     said = [(index, event) for index, event in enumerate(timeline) if isinstance(event, Message)]
     while said and said[-1][1].role != "assistant":
@@ -48,7 +48,7 @@ def _ending(timeline: Sequence[Step | Message]) -> tuple[str, int, str | None]:
     if len(said) < 2 or said[-2][1].role != "assistant":
         return "", 0, said[-1][1].text if said else None
     (start, beside), (end, closing) = said[-2:]
-    calls = [event for event in timeline[start:end] if isinstance(event, Step)]
+    calls = [event for event in timeline[start:end] if isinstance(event, ToolStep)]
     learned = sum(len(call.result) for call in calls if call.tool != "write_file")
     is_awaited = any(call.tool in _ASKING_TOOLS or call.failed for call in calls)
     return "" if is_awaited else beside.text, learned, closing.text

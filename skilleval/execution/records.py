@@ -8,7 +8,7 @@ from msgspec.structs import force_setattr, replace
 
 from skilleval.execution.sandbox.snapshots import Node, Snapshot
 from skilleval.models.chat import Message, Usage
-from skilleval.models.reasoning import without_reasoning
+from skilleval.models.think_tags import without_reasoning
 from skilleval.project.files import File, digest_value
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.sandbox_settings import Ceilings, Grants, Limits
@@ -94,7 +94,7 @@ class Obstacle(Struct, frozen=True):
     """The grant or install that would remove it."""
 
 
-class Step(Struct, frozen=True):
+class ToolStep(Struct, frozen=True):
     """A tool call with its result."""
 
     tool: str
@@ -155,24 +155,24 @@ class RunRecord(Struct, frozen=True):
             force_setattr(self, "answer", without_reasoning(self.answer))
 
     @property
-    def timeline(self) -> list[Step | Message]:
+    def timeline(self) -> list[ToolStep | Message]:
         """What followed the prompt, in order: tool calls with their results, and what either side said."""
         from_user = [index for index, message in enumerate(self.messages) if message.role == "user"]
         start = from_user[-1 - self.user_messages] + 1 if len(from_user) > self.user_messages else 0
-        events: list[Step | Message] = []
+        events: list[ToolStep | Message] = []
         waiting = {}
         for message in self.messages[start:]:
             waiting.update({call.id: call for call in message.tool_calls})
             if call := waiting.pop(message.tool_call_id or "", None):
-                events.append(Step(call.name, call.arguments, message.text, message.failed))
+                events.append(ToolStep(call.name, call.arguments, message.text, message.failed))
             elif message.role in ("user", "assistant") and message.text.strip():
                 events.append(Message(message.role, message.text))
         return events
 
     @property
-    def steps(self) -> list[Step]:
+    def steps(self) -> list[ToolStep]:
         """The tool trace, in order, without the calls of the case's history."""
-        return [event for event in self.timeline if isinstance(event, Step)]
+        return [event for event in self.timeline if isinstance(event, ToolStep)]
 
     @property
     def output_hash(self) -> str:

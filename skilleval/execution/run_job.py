@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from skilleval.execution.agents.built_in import BuiltInAgent
 from skilleval.execution.agents.clis.executor import PROGRAMS, ProgramExecutor
-from skilleval.execution.dialogue import USER_VERSION
-from skilleval.execution.masking import masked, secrets_of
+from skilleval.execution.credential_masking import masked, secrets_of
 from skilleval.execution.outdated_runs import is_outdated_run
 from skilleval.execution.records import Environment, Executor, RunRecord, RunSpec
 from skilleval.execution.run_bench import require_readable_inputs
 from skilleval.execution.run_estimate import estimate_run
 from skilleval.execution.staging import fingerprints
+from skilleval.execution.user_side import USER_VERSION
 from skilleval.models.chat import model_identity
 from skilleval.project.errors import UserError
 from skilleval.project.files import digest_value

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 import msgspec
 from msgspec.structs import replace
 
-from skilleval.execution.masking import masked, secrets_of
+from skilleval.execution.credential_masking import masked, secrets_of
 from skilleval.execution.obstacles import NO_SANDBOX, not_run
 from skilleval.execution.records import Environment, RunRecord, RunSpec
 from skilleval.execution.run_bench import bench_for, lacking_to_start, require_readable_inputs

@@ -7,7 +7,7 @@ from itertools import count
 from msgspec import Struct
 from msgspec.structs import replace
 
-from skilleval.execution.masking import masked
+from skilleval.execution.credential_masking import masked
 from skilleval.execution.records import Obstacle, StopReason
 from skilleval.execution.sandbox.snapshots import Snapshot
 from skilleval.execution.sandbox.workbench import Workbench

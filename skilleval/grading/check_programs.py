@@ -9,8 +9,8 @@ import msgspec
 from skilleval.checks.finished_run import Program, ProgramResult
 from skilleval.execution.obstacles import NO_NETWORK, Blocked, missing_programs_of
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox.cell import cache_folder
-from skilleval.execution.sandbox.commands import bench_after
+from skilleval.execution.sandbox.after_run import bench_after
+from skilleval.execution.sandbox.command_setting import cache_folder
 from skilleval.execution.sandbox.machine_state import machine_state
 from skilleval.execution.sandbox.workbench import Workbench
 from skilleval.execution.staging import fingerprints

@@ -10,7 +10,6 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from skilleval.documents.reading import is_document, is_image
-from skilleval.grading.exhibits import TAKE_IMAGES
 from skilleval.grading.judge_keys import (
     EarlierRoom,
     Judgement,
@@ -30,6 +29,7 @@ from skilleval.grading.judge_request import (
 )
 from skilleval.grading.references import skill_texts
 from skilleval.grading.rulings import ReplyReader, Ruling
+from skilleval.grading.shown_files import TAKE_IMAGES
 from skilleval.grading.transcript import MORE_CONTEXT
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.asking import converse

@@ -5,10 +5,10 @@ from pathlib import PurePosixPath
 
 from skilleval.checks.verdict import Verdict
 from skilleval.documents.reading import is_document, is_image
-from skilleval.grading.exhibits import TAKE_IMAGES, Gap
-from skilleval.grading.masking import Mask
+from skilleval.grading.arm_masking import Mask
 from skilleval.grading.quotes import is_quoted
 from skilleval.grading.rulings import Ruling, undecided
+from skilleval.grading.shown_files import TAKE_IMAGES, Gap
 from skilleval.grading.transcript import Transcript, transcribe
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.chat import Image, Message, Part, Text
@@ -17,7 +17,7 @@ from skilleval.project.files import File
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.templates import render_prompt
 from skilleval.project.tokens import estimate_tokens
-from skilleval.suites.naming import is_named
+from skilleval.suites.skill_only import is_named
 from skilleval.suites.suite import Assertion
 
 INSTRUCTION_TOKENS = 700

@@ -5,7 +5,7 @@ from pathlib import PurePosixPath
 
 from skilleval.project.files import File
 from skilleval.skills.skill import Skill
-from skilleval.suites.naming import PROGRAM_ENDINGS, is_named
+from skilleval.suites.skill_only import PROGRAM_ENDINGS, is_named
 from skilleval.suites.suite import Assertion
 
 

@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from skilleval.documents.contents import Picture
 from skilleval.documents.reading import is_document, is_image
-from skilleval.execution.records import UNTRACED_TOOLS, Step
-from skilleval.grading.exhibits import Exhibit, Gallery, Gap
-from skilleval.grading.fitting import Repeats, in_arguments, share_out, shares
-from skilleval.grading.masking import Mask
+from skilleval.execution.records import UNTRACED_TOOLS, ToolStep
+from skilleval.grading.arm_masking import Mask
+from skilleval.grading.context_fitting import Repeats, in_arguments, share_out, shares
+from skilleval.grading.shown_files import Exhibit, Gallery, Gap
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.chat import Message
 from skilleval.project.files import File
@@ -125,7 +125,7 @@ def _earlier_turn(turn: Turn) -> str:
 def _events(attempt: Attempt, mask: Mask, repeats: Repeats) -> list[str]:
     """The tool calls and, in a conversation, what either side said between them."""
     record, texts, number = attempt.record, [], 0
-    events: Sequence[Step | Message] = record.timeline if record.user_messages else record.steps
+    events: Sequence[ToolStep | Message] = record.timeline if record.user_messages else record.steps
     for event in events:
         if isinstance(event, Message):
             is_answer = event is events[-1] and event.text.strip() in record.answer

@@ -11,7 +11,7 @@ from skilleval.analysis.improvement import Edit
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.evaluation.harness import Arm, GradedRun
 from skilleval.execution.run_job import run_spec
-from skilleval.grading.fitting import share_out
+from skilleval.grading.context_fitting import share_out
 from skilleval.grading.transcript import Transcript, transcribe
 from skilleval.grading.verdicts import Attempt
 from skilleval.improve.edit_review import review_edits

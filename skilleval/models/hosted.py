@@ -13,12 +13,12 @@ from skilleval.models.catalogue import listing, load_litellm
 from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage, require_an_answer
 from skilleval.models.credentials import api_key, why_no_access
 from skilleval.models.faults import Fault
+from skilleval.models.litellm_messages import encode_request
 from skilleval.models.ollama import OllamaModelFacts, ollama_facts
 from skilleval.models.prices import most_cost, price_of, priced_usage
 from skilleval.models.reply_limit import DefaultReplyLimit
 from skilleval.models.reply_reading import broken_ending, mend_silence, read_choice
 from skilleval.models.retries import TransientError, with_retries
-from skilleval.models.wire import encode_request
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import JobError, Meter, Receipt
 

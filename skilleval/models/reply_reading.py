@@ -7,8 +7,8 @@ from typing import Any
 
 from skilleval.models.calling import Exchange
 from skilleval.models.chat import Finish, Message, ToolCall
-from skilleval.models.reasoning import without_reasoning
-from skilleval.models.wire import BLOCK_ORDER, CALL_FIELDS
+from skilleval.models.litellm_messages import BLOCK_ORDER, CALL_FIELDS
+from skilleval.models.think_tags import without_reasoning
 
 # Signed reasoning. A provider refuses the next turn, or forgets its plan, unless these go back unchanged.
 _REASONING_FIELDS = (

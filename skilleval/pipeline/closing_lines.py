@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 from skilleval.analysis.benchmark import Benchmark, Row
-from skilleval.analysis.groups import overall_gains
 from skilleval.analysis.numbers import counted, dollars, signed, span
+from skilleval.analysis.overall_gain import overall_gains
 from skilleval.analysis.terminal_lines import terminal_lines
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.steps import Step

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from skilleval.analysis.stopping import looks
+from skilleval.analysis.auto_repeats import looks
 from skilleval.evaluation.arms import paired_arms
 from skilleval.evaluation.harness import Arm, Harness
 from skilleval.execution.records import Environment

@@ -12,9 +12,9 @@ from skilleval.pipeline.file_digests import FileDigests, digest_file
 from skilleval.pipeline.skill_index import IndexedSkill, index_skill, load_index
 from skilleval.project.documents import read_text
 from skilleval.project.errors import ExitCode, UserError, did_you_mean
-from skilleval.project.guest import refuse_to_overwrite
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.options import Options
+from skilleval.project.overwrite_guard import refuse_to_overwrite
 from skilleval.project.paths import Project, model_slug, safe_name
 from skilleval.project.settings import Settings
 from skilleval.scheduling.dispatcher import Account, Dispatcher

@@ -9,13 +9,13 @@ from msgspec.structs import replace
 
 from skilleval.preflight.claims import check_claims
 from skilleval.preflight.dependencies import Needs, check_dependencies
-from skilleval.preflight.kind import DATA_FETCH, category, data_statements, skill_type
 from skilleval.preflight.links import check_links
 from skilleval.preflight.outline import Line, outline
 from skilleval.preflight.placeholders import check_placeholders
 from skilleval.preflight.report import Preflight, TokenBudget
 from skilleval.preflight.rules import check_rule_cases
 from skilleval.preflight.shape import check_shape
+from skilleval.preflight.skill_type import DATA_FETCH, category, data_statements, skill_type
 from skilleval.preflight.specification import check_specification
 from skilleval.preflight.suite_review import review_suite
 from skilleval.preflight.tooling import Tooling, check_tooling

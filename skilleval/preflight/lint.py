@@ -16,7 +16,7 @@ from skilleval.project.records import FORMAT
 from skilleval.skills.discovery import is_skill_file, skill_name
 from skilleval.skills.entry import SkillEntry
 from skilleval.suites.formats.assigning import describe_leftover
-from skilleval.suites.formats.listing import Listing, listing_under, project_listing
+from skilleval.suites.formats.listing import FoundSkills, listing_under, project_listing
 from skilleval.suites.formats.survey import repository_around
 from skilleval.suites.reader import read_entry
 
@@ -44,7 +44,7 @@ def lint(paths: Sequence[Path]) -> LintReport:
     for path in paths:
         top = path.parent if path.is_file() and is_skill_file(path.name) else path
         found, project = _listing(top), _project_around(top)
-        own = project_listing(project) if project else Listing()
+        own = project_listing(project) if project else FoundSkills()
         listed = {_identity(entry): entry for entry in own.entries}
         shipped = [
             SkillEntry(folder.name, top / os.path.relpath(folder, top.resolve()), "")
@@ -81,7 +81,7 @@ def _identity(entry: SkillEntry) -> tuple[str, tuple[Path, ...]]:
     return os.path.realpath(entry.folder), entry.members
 
 
-def _listing(top: Path) -> Listing:
+def _listing(top: Path) -> FoundSkills:
     if not top.is_dir():
         cause = "not a folder or a SKILL.md" if top.exists() else "no such folder"
         raise UserError(f"{top}: {cause}; name a skill's folder, or any folder above it")

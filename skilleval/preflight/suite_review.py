@@ -11,7 +11,7 @@ from skilleval.preflight.outline import Line, quoted
 from skilleval.preflight.shape import is_instruction
 from skilleval.project.errors import Finding
 from skilleval.skills.skill import Skill
-from skilleval.suites.naming import names_the_skill
+from skilleval.suites.skill_only import names_the_skill
 from skilleval.suites.suite import Case, Suite
 
 _FEWEST_RANKED_CASES = 3

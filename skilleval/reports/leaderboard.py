@@ -8,7 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from skilleval.analysis.benchmark import Row
-from skilleval.analysis.groups import GroupGain, overall_gains
+from skilleval.analysis.overall_gain import GroupGain, overall_gains
 from skilleval.project.files import write_file
 from skilleval.project.paths import Project
 from skilleval.project.records import FORMAT, write_record

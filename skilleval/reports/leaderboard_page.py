@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from skilleval.analysis.benchmark import ModelResult, Row
-from skilleval.analysis.groups import GroupGain
+from skilleval.analysis.overall_gain import GroupGain
 from skilleval.analysis.ranking import RANK_EXPLAINED
 from skilleval.reports.axis import delta_axis
 from skilleval.reports.glossary import DOUBTING_FLAGS, FLAG_MEANINGS, VERDICT_COLOURS

@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from skilleval.suites.assertions import PROHIBITIONS, read_assertion, read_prohibition, with_unique_labels
 from skilleval.suites.case_programs import read_solution
+from skilleval.suites.custom_keys import read_stand_ins
 from skilleval.suites.inputs import case_inputs, check_files
 from skilleval.suites.past_turns import read_history
 from skilleval.suites.place import Place
-from skilleval.suites.stand_ins import read_stand_ins
 from skilleval.suites.suite import Assertion, Case
 from skilleval.suites.suite_files import SuiteFiles
 from skilleval.suites.values import (

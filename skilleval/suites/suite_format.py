@@ -39,7 +39,7 @@ def foreign_formats() -> tuple[SuiteFormat, ...]:
     """Those of installed packages, then those of other tools that come with skilleval."""
     from importlib.metadata import entry_points
 
-    from skilleval.suites.formats.tools import FORMATS
+    from skilleval.suites.formats.known_formats import FORMATS
 
     added = []
     for point in sorted(entry_points(group=ENTRY_POINTS), key=lambda point: point.name):

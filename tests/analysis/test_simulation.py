@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from benchmarks.simulation.figures import figures
 from benchmarks.simulation.trials import Setting, Trials, draw, grid, simulate
+from skilleval.analysis.auto_repeats import is_settled, look_level, looks
 from skilleval.analysis.benchmark import Provenance
 from skilleval.analysis.contrast import contrast
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
-from skilleval.analysis.stopping import is_settled, look_level, looks
 from skilleval.evaluation import regression_check
 from skilleval.evaluation.harness import GradedRun
 from skilleval.project.model_settings import ModelSettings

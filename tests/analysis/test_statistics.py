@@ -3,11 +3,11 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
+from skilleval.analysis.auto_repeats import is_settled, looks
 from skilleval.analysis.contrast import contrast
 from skilleval.analysis.proportions import kappa, wilson
 from skilleval.analysis.regressions import find_regressions
 from skilleval.analysis.statistics import drop_probability
-from skilleval.analysis.stopping import is_settled, looks
 from tests.analysis.made_runs import arm_runs, paired, word_for_word
 
 ARMS = ("with_skill", "without_skill")

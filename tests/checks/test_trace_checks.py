@@ -5,7 +5,7 @@ import pytest
 from skilleval.checks.finished_run import Program
 from skilleval.execution.obstacles import NO_NETWORK
 from skilleval.execution.records import Environment, RunRecord
-from skilleval.execution.sandbox.commands import sandbox_name
+from skilleval.execution.sandbox.after_run import sandbox_name
 from skilleval.grading import check_programs
 from skilleval.grading.typed_checks import grade_typed
 from skilleval.grading.verdicts import Attempt

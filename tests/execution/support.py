@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import run_job
-from skilleval.execution.sandbox.commands import sandbox_name
+from skilleval.execution.sandbox.after_run import sandbox_name
 from skilleval.project.files import File
 from skilleval.project.sandbox_settings import Grants, Limits
 from skilleval.skills.skill import Skill

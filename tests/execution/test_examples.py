@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from skilleval.execution.dialogue import END
+from skilleval.execution.user_side import END
 from tests.execution.support import EXAMPLES, bash, in_sequence, needs_sandbox
 from tests.support.project import ScriptedProject
 from tests.support.server import call

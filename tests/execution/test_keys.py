@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from skilleval.execution.agents.built_in import ONE_TURN_VERSION, TOOL_LOOP_VERSION, WORLD_VERSION
 from skilleval.execution.agents.clis.executor import PROGRAMS, RECIPE_VERSION
 from skilleval.execution.agents.opening import opening_messages
-from skilleval.execution.dialogue import USER_IS_AWAY, USER_VERSION
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import run_job
 from skilleval.execution.skill_menu import Listing
 from skilleval.execution.tools.built_in import KEEPS_PROCESSES, READS_DOCUMENTS, TOOLS
 from skilleval.execution.trigger_run import LOAD_SKILL, TRIGGER_VERSION, TriggerJob
+from skilleval.execution.user_side import USER_IS_AWAY, USER_VERSION
 from skilleval.models.chat import Message
 from skilleval.project.files import File, digest_value
 from skilleval.project.model_settings import ModelSettings

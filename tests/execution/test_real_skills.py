@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from skilleval.execution.dialogue import END
+from skilleval.execution.user_side import END
 from tests.documents.made import image, workbook
 from tests.execution.support import EXAMPLES, bash, in_sequence, needs_sandbox, script_at
 from tests.support.git import commit_all

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.dialogue import END
 from skilleval.execution.records import Environment
 from skilleval.execution.sandbox.workbench import Workbench
+from skilleval.execution.user_side import END
 from skilleval.scheduling.jobs import JobError
 from tests.execution.support import (
     CASE,

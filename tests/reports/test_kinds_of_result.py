@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from skilleval.execution.dialogue import END
+from skilleval.execution.user_side import END
 from skilleval.project.paths import Project
 from tests.conftest import MADE_UP_KEY
 from tests.reports.reviewing import serving

@@ -6,8 +6,8 @@ from skilleval.project.errors import UserError
 from skilleval.project.files import File
 from skilleval.skills.skill import Skill
 from skilleval.suites.assertions import read_assertion
-from skilleval.suites.naming import names_the_skill
 from skilleval.suites.reader import parse_suite
+from skilleval.suites.skill_only import names_the_skill
 
 
 def read(written):

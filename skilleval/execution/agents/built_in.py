@@ -8,9 +8,8 @@ from msgspec.structs import replace
 
 from skilleval.execution.agents.conversation import Conversation
 from skilleval.execution.agents.opening import opening_messages
-from skilleval.execution.dialogue import Dialogue
+from skilleval.execution.credential_masking import secrets_of
 from skilleval.execution.instructions import has_commands, with_arguments
-from skilleval.execution.masking import secrets_of
 from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS, not_run
 from skilleval.execution.records import Environment, RunRecord, RunSpec
 from skilleval.execution.run_bench import bench_for, lacking_to_start
@@ -22,6 +21,7 @@ from skilleval.execution.tools.built_in import TOOLS, BuiltInTools
 from skilleval.execution.tools.skill_loader import SkillLoader, invoked_skills
 from skilleval.execution.tools.source import ToolResult
 from skilleval.execution.tools.toolbox import Toolbox, case_sources
+from skilleval.execution.user_side import Dialogue
 from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Meter
 from skilleval.suites.world import World

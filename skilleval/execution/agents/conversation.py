@@ -7,11 +7,11 @@ from functools import partial
 from msgspec.structs import replace
 
 from skilleval.execution.answer import answer_of
-from skilleval.execution.dialogue import Dialogue
 from skilleval.execution.records import RunRecord, RunSpec, StopReason
 from skilleval.execution.step_journal import StepJournal, TakenStep
 from skilleval.execution.tools.source import Effect, ToolResult
 from skilleval.execution.tools.toolbox import Toolbox
+from skilleval.execution.user_side import Dialogue
 from skilleval.execution.watching import announce
 from skilleval.models.chat import ChatReply, ChatRequest, Message, Text, ToolCall, Usage
 from skilleval.models.providers import model_for

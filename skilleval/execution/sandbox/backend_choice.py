@@ -8,7 +8,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from skilleval.execution.records import Environment
-from skilleval.execution.sandbox.cell import Cell, Mount
+from skilleval.execution.sandbox.command_setting import Cell, Mount
 from skilleval.execution.sandbox.container import Container, ContainerImage
 from skilleval.execution.sandbox.folders import disk_faults, temporary_folder
 from skilleval.execution.sandbox.processes import Launch, run_process

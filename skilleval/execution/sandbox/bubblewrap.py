@@ -8,7 +8,7 @@ from functools import cache
 from glob import glob
 from pathlib import Path
 
-from skilleval.execution.sandbox.cell import NETWORK_COUNTERS, Cell
+from skilleval.execution.sandbox.command_setting import NETWORK_COUNTERS, Cell
 from skilleval.execution.sandbox.processes import Launch
 
 _ISOLATION = (

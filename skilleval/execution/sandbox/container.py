@@ -14,7 +14,7 @@ from functools import cached_property
 from shlex import quote
 from typing import IO
 
-from skilleval.execution.sandbox.cell import Cell, Mount
+from skilleval.execution.sandbox.command_setting import Cell, Mount
 from skilleval.execution.sandbox.folders import temporary_folder
 from skilleval.execution.sandbox.processes import Launch, started
 from skilleval.execution.sandbox.resources import Load, failed_connections

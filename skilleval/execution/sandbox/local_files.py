@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, Protocol
 
-from skilleval.execution.sandbox.cell import SHARED_MEMORY, Mount
+from skilleval.execution.sandbox.command_setting import SHARED_MEMORY, Mount
 from skilleval.execution.sandbox.folders import inside, make_way, measure, place, printable, walk
 from skilleval.execution.sandbox.snapshots import Node, Snapshot, smallest
 from skilleval.execution.staging import TEMPORARY_FOLDER, WORK_FOLDER

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from skilleval.execution.records import Environment
 from skilleval.execution.sandbox import bubblewrap
-from skilleval.execution.sandbox.cell import cache_folder, granted_paths
+from skilleval.execution.sandbox.command_setting import cache_folder, granted_paths
 from skilleval.execution.sandbox.folders import printable, walk
 from skilleval.project.files import digest_value, write_file
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from skilleval.execution.obstacles import Blocked
 from skilleval.execution.records import Environment, StopReason
 from skilleval.execution.sandbox.backend_choice import ENGINES, PLAIN_WORLD, runner_in, sandbox_name
-from skilleval.execution.sandbox.cell import (
+from skilleval.execution.sandbox.command_setting import (
     BASE_VARIABLES,
     HOME_VARIABLES,
     OFFLINE_VARIABLES,

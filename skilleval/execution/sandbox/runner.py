@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from skilleval.execution.sandbox import bubblewrap, unconfined
-from skilleval.execution.sandbox.cell import NETWORK_COUNTERS, SHARED_MEMORY, Cell
+from skilleval.execution.sandbox.command_setting import NETWORK_COUNTERS, SHARED_MEMORY, Cell
 from skilleval.execution.sandbox.folders import measure
 from skilleval.execution.sandbox.processes import Launch
 from skilleval.execution.sandbox.resources import Load, failed_connections, load_of

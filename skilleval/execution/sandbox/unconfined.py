@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from skilleval.execution.sandbox.cell import Cell
+from skilleval.execution.sandbox.command_setting import Cell
 from skilleval.execution.sandbox.processes import Launch
 from skilleval.execution.staging import TEMPORARY_FOLDER
 

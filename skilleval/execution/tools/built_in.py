@@ -8,7 +8,6 @@ from posixpath import normpath
 from msgspec.structs import replace
 
 from skilleval.documents.reading import is_document, is_image
-from skilleval.execution.dialogue import Dialogue
 from skilleval.execution.records import RunSpec
 from skilleval.execution.sandbox.workbench import Workbench
 from skilleval.execution.staging import (
@@ -29,6 +28,7 @@ from skilleval.execution.tools.source import (
     text_tool,
     texts_for,
 )
+from skilleval.execution.user_side import Dialogue
 from skilleval.project.files import File
 
 _PATH = "Absolute, or relative to the work folder."

@@ -13,8 +13,8 @@ from skilleval.models.local.batching import Batcher
 from skilleval.models.local.checkpoint import Checkpoint
 from skilleval.models.local.engine import Engine, Sampling
 from skilleval.models.local.prompting import ChatFormat, Prompt
-from skilleval.models.reasoning import without_reasoning
 from skilleval.models.retries import TransientError, with_retries
+from skilleval.models.think_tags import without_reasoning
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.setting_types import Count, Share
 from skilleval.scheduling.jobs import JobError, Meter

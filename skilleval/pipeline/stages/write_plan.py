@@ -63,9 +63,7 @@ def write_plan(session: Session, _: Scheduler) -> Done:
     elif not plan.unavailable:
         say("Nothing to buy: no model would be called.")
     if plan.range_usd and plan.range_usd[1] > _WIDE_RANGE * (plan.estimated_usd or 0):
-        say(
-            "The top of that range has every run reach its limits. A first build with a small budget= narrows it."
-        )
+        say("The top price has every run reach its limits. A first build with a small budget= narrows it.")
     for line in plan.unavailable:
         say(line)
     if more := plan.runs_at_most - plan.runs:

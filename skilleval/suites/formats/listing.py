@@ -23,7 +23,7 @@ from skilleval.suites.formats.survey import Survey, repository_around, survey
 _MOST_WARNINGS = 3
 
 
-class Listing(Struct, frozen=True):
+class FoundSkills(Struct, frozen=True):
     entries: tuple[SkillEntry, ...] = ()
     leftovers: tuple[Leftover, ...] = ()
     shipped: tuple[Path, ...] = ()
@@ -37,7 +37,7 @@ def list_skills(project: Project, offline: bool = False) -> list[SkillEntry]:
 
 def entries_under(path: Path) -> list[SkillEntry]:
     """The skills and bundles at or below a folder, with their suites from anywhere in its repository."""
-    listing = listing_under(path) if path.is_dir() else Listing()
+    listing = listing_under(path) if path.is_dir() else FoundSkills()
     entries = _with_warnings(listing, repository_around(path.resolve()))
     if not entries:
         raise UserError(f"{path}: no SKILL.md here or below; name a skill's folder, or any folder above it")
@@ -45,7 +45,7 @@ def entries_under(path: Path) -> list[SkillEntry]:
     return [replace(entry, source=posixpath.normpath((shown / entry.source).as_posix())) for entry in entries]
 
 
-def _with_warnings(listing: Listing, root: Path) -> list[SkillEntry]:
+def _with_warnings(listing: FoundSkills, root: Path) -> list[SkillEntry]:
     findings = [describe_leftover(left, root)[0] for left in listing.leftovers[:_MOST_WARNINGS]]
     for finding in findings:
         warn(f"{finding.file}: {finding.message}")
@@ -54,7 +54,7 @@ def _with_warnings(listing: Listing, root: Path) -> list[SkillEntry]:
     return list(listing.entries)
 
 
-def listing_under(path: Path) -> Listing:
+def listing_under(path: Path) -> FoundSkills:
     top = path.resolve()
     found = survey(repository_around(top), also=top)
     owners = [owner for owner in found.owners if _place(owner, found).is_relative_to(top)]
@@ -67,10 +67,10 @@ def listing_under(path: Path) -> Listing:
     ]
     leftovers = [each for each in found.handout.leftovers if each.start.is_relative_to(top)]
     shipped = [member for owner in owners if owner.task for member in owner.members]
-    return Listing(tuple(_entries(owners, found, path, top)), tuple(leftovers), tuple(shipped))
+    return FoundSkills(tuple(_entries(owners, found, path, top)), tuple(leftovers), tuple(shipped))
 
 
-def project_listing(project: Project, fetch: bool = False, offline: bool = False) -> Listing:
+def project_listing(project: Project, fetch: bool = False, offline: bool = False) -> FoundSkills:
     """Without `fetch`, only the skills that need no fetching, and nothing is written."""
     registry = read_registry(project) if project.registry_file.exists() else Registry(discover=(".",))
     root = project.root.resolve()
@@ -103,7 +103,7 @@ def project_listing(project: Project, fetch: bool = False, offline: bool = False
     ]
     entries += _entries(owners, found, project.root, root, [entry.slug for entry in entries])
     shipped = [member for entry in entries if entry.group for member in entry.members]
-    return Listing(tuple(entries), tuple(found.handout.leftovers), tuple(shipped))
+    return FoundSkills(tuple(entries), tuple(found.handout.leftovers), tuple(shipped))
 
 
 def _place(owner: Owner, found: Survey) -> Path:

@@ -71,8 +71,8 @@ def _stamp(path: str) -> tuple[int, int]:
 def _read(start: Path, root: Path) -> IndexedSuite:
     from skilleval.skills.entry import SkillEntry
     from skilleval.skills.skill import Skill
+    from skilleval.suites.formats.known_formats import TOOLS, Tool
     from skilleval.suites.formats.task_files import TaskFiles
-    from skilleval.suites.formats.tools import TOOLS, Tool
     from skilleval.suites.suite_files import SuiteFiles
     from skilleval.suites.suite_format import format_of
 

@@ -9,9 +9,9 @@ import pytest
 
 from skilleval.execution.obstacles import NO_INSTALL_GRANT, Blocked
 from skilleval.execution.records import Environment, RunRecord
+from skilleval.execution.sandbox.after_run import bench_after
 from skilleval.execution.sandbox.backend_choice import runner_in, sandbox_name
-from skilleval.execution.sandbox.cell import Cell, Mount
-from skilleval.execution.sandbox.commands import bench_after
+from skilleval.execution.sandbox.command_setting import Cell, Mount
 from skilleval.execution.sandbox.container import Container
 from skilleval.execution.sandbox.healing import is_outdated
 from skilleval.execution.sandbox.installs import pending_installs

@@ -13,8 +13,8 @@ from msgspec.structs import replace
 from skilleval.execution.obstacles import NO_NETWORK, missing_program
 from skilleval.execution.records import Environment, RunRecord
 from skilleval.execution.sandbox import bubblewrap
-from skilleval.execution.sandbox.cell import Cell, Mount
-from skilleval.execution.sandbox.commands import bench_after, stop_all
+from skilleval.execution.sandbox.after_run import bench_after, stop_all
+from skilleval.execution.sandbox.command_setting import Cell, Mount
 from skilleval.execution.sandbox.processes import run_process
 from skilleval.project.files import File
 from skilleval.project.sandbox_settings import Grants, Limits

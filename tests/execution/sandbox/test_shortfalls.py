@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from skilleval.execution.obstacles import NO_NETWORK, NO_REPOSITORY, missing_program
 from skilleval.execution.records import Environment
-from skilleval.grading.allowances import grade_with_allowances
+from skilleval.grading.excused_checks import grade_with_allowances
 from skilleval.grading.verdicts import Attempt
 from skilleval.project.files import File
 from skilleval.suites.reader import parse_suite

@@ -19,9 +19,8 @@ from skilleval.execution.agents.clis.installed_skills import (
     skills_to_install,
 )
 from skilleval.execution.agents.clis.tool_bridge import ToolBridge
-from skilleval.execution.dialogue import Dialogue
 from skilleval.execution.obstacles import NO_SANDBOX, SETUP_FAILED, not_run
-from skilleval.execution.records import Obstacle, RunRecord, RunSpec, Step
+from skilleval.execution.records import Obstacle, RunRecord, RunSpec, ToolStep
 from skilleval.execution.sandbox.backend_choice import around_a_program
 from skilleval.execution.sandbox.folders import remove_repositories
 from skilleval.execution.sandbox.processes import CommandResult
@@ -29,6 +28,7 @@ from skilleval.execution.sandbox.workbench import Workbench
 from skilleval.execution.skill_menu import Listing
 from skilleval.execution.staging import WORK_FOLDER, tool_folders
 from skilleval.execution.tools.toolbox import Toolbox, case_sources
+from skilleval.execution.user_side import Dialogue
 from skilleval.project.paths import safe_name
 from skilleval.scheduling.jobs import JobError, Meter
 from skilleval.skills.skill import Skill
@@ -116,12 +116,12 @@ def _obstacles_in(record: RunRecord, bench: Workbench) -> list[Obstacle]:
     return obstacles
 
 
-def _command_of(step: Step) -> str:
+def _command_of(step: ToolStep) -> str:
     """Without the description that some programs send beside it."""
     return str(msgspec.json.decode(step.arguments, type=dict[str, object]).get("command", ""))
 
 
-def _exit_code(step: Step) -> int:
+def _exit_code(step: ToolStep) -> int:
     """Claude Code puts it first, and `with_exit_code` last."""
     said = re.search(r"\AExit code (\d{1,3})\b|\[exit code (\d{1,3})\]\Z", step.result)
     return int(said[1] or said[2]) if said and step.failed else int(step.failed)

@@ -13,7 +13,7 @@ from skilleval.execution.agents.clis.cli_setup import HOME, CliSetup
 from skilleval.execution.agents.clis.subscription import login_file
 from skilleval.execution.agents.clis.tool_bridge import PIPES_FOLDER
 from skilleval.execution.records import StopReason
-from skilleval.execution.sandbox.cell import Cell, Mount
+from skilleval.execution.sandbox.command_setting import Cell, Mount
 from skilleval.execution.sandbox.folders import temporary_folder
 from skilleval.execution.sandbox.processes import CommandResult
 from skilleval.execution.sandbox.runner import LocalRunner, Runner

@@ -10,7 +10,7 @@ from skilleval.execution.agents.clis.subscription import login_secrets
 from skilleval.execution.obstacles import NO_SANDBOX
 from skilleval.execution.records import Environment, Obstacle
 from skilleval.execution.sandbox.backend_choice import ENGINES, has_shell, sandbox_name
-from skilleval.execution.sandbox.cell import BASE_VARIABLES, Cell, Mount
+from skilleval.execution.sandbox.command_setting import BASE_VARIABLES, Cell, Mount
 from skilleval.execution.sandbox.folders import temporary_folder
 from skilleval.execution.sandbox.processes import run_process
 from skilleval.execution.sandbox.runner import LocalRunner

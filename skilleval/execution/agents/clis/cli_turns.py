@@ -8,8 +8,8 @@ from skilleval.execution.agents.clis.agent_cli import Extras, Stream
 from skilleval.execution.agents.clis.cli_process import CliProcess
 from skilleval.execution.agents.clis.tool_bridge import ToolBridge
 from skilleval.execution.answer import answer_of
-from skilleval.execution.dialogue import Dialogue
 from skilleval.execution.records import RunRecord, RunSpec
+from skilleval.execution.user_side import Dialogue
 from skilleval.execution.watching import announce
 from skilleval.models.chat import Message, Usage
 from skilleval.project.sandbox_settings import Limits

@@ -16,7 +16,7 @@ from skilleval.execution.agents.clis.installed_skills import root_of
 from skilleval.execution.agents.clis.opencode import Opencode
 from skilleval.execution.agents.clis.subscription import login_secrets, with_pauses
 from skilleval.execution.agents.clis.user_command import Command
-from skilleval.execution.masking import masked
+from skilleval.execution.credential_masking import masked
 from skilleval.execution.obstacles import not_run
 from skilleval.execution.records import Environment, RunRecord, RunSpec
 from skilleval.execution.sandbox.backend_choice import surroundings

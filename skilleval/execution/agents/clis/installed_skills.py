@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from posixpath import normpath
 
 from skilleval.execution.agents.clis.cli_process import CliProcess
-from skilleval.execution.sandbox.cell import Mount
+from skilleval.execution.sandbox.command_setting import Mount
 from skilleval.execution.sandbox.folders import inside, place
 from skilleval.execution.staging import WORK_FOLDER, plugin_root
 from skilleval.project.files import File

@@ -13,8 +13,8 @@ import pytest
 from msgspec.structs import replace
 
 from skilleval.execution.agents.clis.executor import PROGRAMS
-from skilleval.execution.dialogue import END
 from skilleval.execution.records import Environment
+from skilleval.execution.user_side import END
 from skilleval.models.chat import ChatRequest, Image, Message, Text
 from skilleval.models.providers import model_for
 from skilleval.project.files import File

@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from skilleval.analysis.frames import Pairing
+from skilleval.analysis.interval_margin import Numbers
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, compare_assertions
 from skilleval.analysis.runs import RunResult
-from skilleval.analysis.scatter import Numbers
 from skilleval.analysis.statistics import Difference
 
 SUSPICION_LEVEL = 0.4

@@ -4,10 +4,10 @@ import re
 from pathlib import PurePosixPath
 
 from skilleval.checks.tool_names import canonical
-from skilleval.execution.records import Step
+from skilleval.execution.records import ToolStep
 from skilleval.execution.staging import SKILL_FOLDER
 from skilleval.skills.skill import Skill
-from skilleval.suites.naming import is_named, private_names
+from skilleval.suites.skill_only import is_named, private_names
 
 _NEUTRAL_FOLDER = "/opt/files"
 _INSTALLED_IN = r"(?:[\w.~${}/-]{0,200}/)?skills/"
@@ -44,7 +44,7 @@ class Mask:
                 )
         return text
 
-    def hides(self, step: Step) -> bool:
+    def hides(self, step: ToolStep) -> bool:
         """Whether the call only loads the skill."""
         return canonical(step.tool) == "load_skill" and any(
             name in step.arguments for name in self._skill_names

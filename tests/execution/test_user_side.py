@@ -3,8 +3,8 @@
 import pytest
 from msgspec.structs import replace
 
-from skilleval.execution.dialogue import END
 from skilleval.execution.records import Environment
+from skilleval.execution.user_side import END
 from skilleval.execution.watching import watching
 from skilleval.models.chat import Usage
 from skilleval.project.sandbox_settings import Ceilings, Limits

@@ -3,7 +3,7 @@ from msgspec.structs import replace
 from scipy import stats
 
 from skilleval.analysis.benchmark import Row
-from skilleval.analysis.groups import overall_gains
+from skilleval.analysis.overall_gain import overall_gains
 from tests.analysis.made_runs import benchmark_of, paired
 
 
