@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 
 import pytest
 
@@ -14,6 +15,8 @@ PROVIDER_VARIABLE = re.compile(
 
 for name in [name for name in os.environ if PROVIDER_VARIABLE.search(name)]:
     del os.environ[name]
+# A shell that runs the tests in the background hands down an ignored SIGINT, which children would keep.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 # Set before the home is replaced, so that the local model is downloaded and converted only once.
 os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
 

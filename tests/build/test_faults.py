@@ -44,8 +44,7 @@ def test_a_signal_in_mid_build_loses_only_the_call_in_flight_and_does_not_wait_f
         return working(request)
 
     project.server.script = hang_on_the_eleventh
-    # A shell that runs the tests in the background would hand down an ignored SIGINT.
-    process = project.spawn(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
+    process = project.spawn()
     assert stuck.wait(90)
     process.send_signal(sent)
     output, _ = process.communicate(timeout=30)

@@ -106,7 +106,6 @@ def test_watch_runs_again_on_each_save_and_outlives_a_broken_file(skill):
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         encoding="utf-8",
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
     def next_try():

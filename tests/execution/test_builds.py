@@ -130,7 +130,7 @@ def test_a_stopped_build_leaves_no_process(project, stop, tmp_path, monkeypatch)
     project.add_skill("fruit", cases=make_cases("fruit", 1))
     marker, command = sleeper()
     project.server.script = in_turn(command)
-    with project.spawn(preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)) as build:
+    with project.spawn() as build:
         started = eventually(lambda: len(running(marker)) == 4)
         build.send_signal(stop)
         build.communicate()
