@@ -21,7 +21,7 @@ from skilleval.suites.suite import Split
 # Looks share most of their runs, so each may have this much more than an even part of the error rate.
 _OVERLAP_OF_LOOKS = 1.2
 # Of the margin of error: how far above its estimate a difference is still hoped to lie.
-_HOPE = 0.45
+_HOPE = 0.6
 _RUNS_FOR_A_DOUBT = 2 * CONFIRMING_REPEATS
 
 

@@ -17,6 +17,9 @@ from skilleval.improve.trial import DoesNotFit
 from skilleval.skills.skill import Skill
 
 HEAT_CASES = 6
+_NEAR_MISS = -0.08
+# Summed over a heat's cases. Where runs vary, a runner-up with less is mostly there by chance.
+_CLEAR_GAIN = 1.0
 TOO_LONG = "with it, a prompt no longer fits the model"
 
 
@@ -65,7 +68,9 @@ class Race:
         # Cases that nothing passes may be beyond any edit, so the heat spans hard and easy ones.
         spread = failing[:: max(1, len(failing) // HEAT_CASES)]
         ahead = [each for each in candidates if self._survives(each, failing, spread)]
-        ahead.sort(key=lambda each: -each.total)
+        ahead = sorted(ahead, key=lambda each: -each.total) or self._near_miss(candidates)
+        if not self.measurements.is_steady:
+            ahead[1:] = [each for each in ahead[1:] if each.total >= _CLEAR_GAIN]
         combined = self._combined(ahead) if len(ahead) > 1 else None
         return [combined, *ahead] if combined else ahead
 
@@ -122,6 +127,15 @@ class Race:
         reason += signs_of_harm(self.measurements.step_runs(candidate.skill, self.incumbent, heat, 1))
         candidate.settle("no-gain", reason, candidate=candidate.skill.fingerprint, **seen)
         return False
+
+    def _near_miss(self, losers: Sequence[Candidate]) -> list[Candidate]:
+        """Where runs vary, one run of each case can hide a good edit, so the best loser may go on."""
+        close = [each for each in losers if each.gains and each.total / len(each.gains) > _NEAR_MISS]
+        if self.measurements.is_steady or not close:
+            return []
+        best = max(close, key=lambda each: each.total)
+        best.settle("outdone", "it was yet to be run on every train case", candidate="")
+        return [best]
 
     def _mended(self, candidate: Candidate) -> set[tuple[str, str, str]]:
         """The assertions, with their model and case, that passed with it and never with the incumbent."""

@@ -84,7 +84,7 @@ def test_a_confirmation_stops_once_the_gain_is_out_of_reach():
     found, _ = attempt(
         GOOD, answer=lambda spec: obedient(spec if spec.repeat < 4 else replace(spec, skill=WEAK))
     )
-    assert (found.confirmations[0].result, len(found.confirmations[0].repeats)) == ("refused", 3)
+    assert (found.confirmations[0].result, len(found.confirmations[0].repeats)) == ("refused", 6)
     assert (found.outcome, found.summary[:14]) == ("attempted", "Not confirmed:")
 
 
