@@ -1,6 +1,8 @@
 """Generating a batch on CTranslate2, and what each of its runs took."""
 
+import ctypes
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -74,6 +76,7 @@ class Engine:
             # The longest is not counted, or a long skill would be read again after each baseline batch.
             if prefix not in self._kept and sum(lengths[:-1]) > _MOST_KEPT_TOKENS:
                 self._generator, self._kept = self._load(), set()
+                _return_freed_memory()
             self._kept.add(prefix)
             return self._generator
 
@@ -87,6 +90,12 @@ class Engine:
             [["."]], min_length=6, max_length=6, callback=lambda _: moments.append(time.perf_counter())
         )
         return min(later - earlier for earlier, later in pairwise(moments))
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what each thread has freed, and every loading brings new threads: gigabytes in all."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def time_alone(batch_seconds: float, step_seconds: float, sizes: Sequence[tuple[int, int]]) -> list[float]:
