@@ -7,6 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import httpx
+from filelock import FileLock
 from msgspec import Struct, structs
 
 from benchmarks.optimisers.problems import MAX_TOKENS
@@ -30,8 +31,11 @@ class Reply(Struct, frozen=True):
 
 
 def remembered(file: Path, ask: Callable[[], Reply]) -> Reply:
-    if not file.exists():
-        write_file(file, json.dumps(structs.asdict(ask())))
+    # Rounding in another batch can change a greedy reply, so of two askers only one may ask.
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(f"{file}.lock"):
+        if not file.exists():
+            write_file(file, json.dumps(structs.asdict(ask())))
     return Reply(**json.loads(file.read_bytes()))
 
 
