@@ -17,7 +17,7 @@ from skilleval.suites.place import Place, UnusableInput
 from skilleval.suites.shapes import without_suite_shapes
 from skilleval.suites.world import Companion
 
-_UPWARD_PATH = re.compile(r"(?<![\w.])(?:\.\./){1,6}+\w[\w.-]{0,80}(?:/\w[\w.-]{0,80}){0,3}")
+_UPWARD_PATH = re.compile(r"(?<![\w.])(?>\.\./){1,6}+\w[\w.-]{0,80}(?:/\w[\w.-]{0,80}){0,3}")
 _MOST_LINKED = 100
 
 

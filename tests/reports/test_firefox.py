@@ -4,14 +4,15 @@ import shutil
 import socket
 
 import pytest
-from marionette_driver import Wait
-from marionette_driver.marionette import Marionette
 
 from skilleval.project.paths import Project
 from tests.reports.made_documents import documents
 from tests.reports.made_results import MODELS, helpful_runs, made_run, many_rows, publish, save_results
 from tests.reports.reviewing import saved, serving
 
+# It imports telnetlib, which Python 3.13 dropped.
+Marionette = pytest.importorskip("marionette_driver.marionette", exc_type=ImportError).Marionette
+Wait = pytest.importorskip("marionette_driver").Wait
 FIREFOX = shutil.which("firefox-esr") or shutil.which("firefox")
 pytestmark = pytest.mark.skipif(
     not FIREFOX, reason="no Firefox on PATH (on Debian: apt-get install firefox-esr)"
