@@ -11,10 +11,8 @@ def main() -> int:
     settings = list(grid((2, 3, 5, 10, 30), (1, 2, 4, 6), (0.1, 0.3, 0.5, 0.7, 0.9)))
     missed = False
     for figure in figures(settings, (1, 2, 3, 5, 10), parser.parse_args().trials):
-        print(
-            f"{figure.value:7.2%}  {'ok    ' if figure.met else 'MISSED'}  {figure.name}  {figure.where}",
-            flush=True,
-        )
+        mark = "MISSED" if not figure.met else "over" if figure.value > figure.aim else "ok"
+        print(f"{figure.value:7.2%}  {mark:6}  {figure.name}  {figure.where}", flush=True)
         missed |= not figure.met
     return int(missed)
 

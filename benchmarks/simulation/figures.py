@@ -29,6 +29,8 @@ class Figure:
     least: float = 0.0
     most: float = 1.0
     where: str = ""
+    aim: float = 1.0
+    """Where it is lower than `most`: a rate above it is a stated limit, or within the simulation's error."""
 
     @property
     def met(self) -> bool:
@@ -74,7 +76,9 @@ def error_rates(
             f"{name}: mean of {len(keys)} settings", float(np.mean([rates[key] for key in keys])), most=most
         )
         limit = most + simulation_error(most, MORE * trials) if most == 0.05 else most
-        yield Figure(f"{name}: worst", again[worst], most=limit, where=f"{worst[0]}, repeats={worst[1]}")
+        yield Figure(
+            f"{name}: worst", again[worst], most=limit, aim=most, where=f"{worst[0]}, repeats={worst[1]}"
+        )
 
 
 def simulation_error(rate: float, trials: int) -> float:
@@ -101,7 +105,7 @@ def other_null_rates(random: np.random.Generator, trials: int) -> Iterator[Figur
     for repeats in (2, 3):
         as_one = simulate(random, Setting(3, 6, 0.5, correlation=1.0), trials, repeats)
         name = f"False verdicts where a run passes or fails whole: 3 cases, {repeats} repeats"
-        yield Figure(name, misses(as_one, 0, repeats))
+        yield Figure(name, misses(as_one, 0, repeats), most=0.09, aim=0.05)
 
 
 def other_coverage(random: np.random.Generator, trials: int) -> Iterator[Figure]:
