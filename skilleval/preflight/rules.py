@@ -8,7 +8,7 @@ from skilleval.checks.words import comparable
 from skilleval.project.errors import Finding
 from skilleval.project.files import File
 from skilleval.skills.discovery import is_skill_file
-from skilleval.skills.folder import is_eval_file, list_files
+from skilleval.skills.folder import list_files
 from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Suite, TextRule
 
@@ -16,7 +16,7 @@ _FEWEST_FOR_T1 = 2
 
 
 def check_rule_cases(skill: Skill, suite: Suite, tier: str | None, folder: Path | None) -> Iterator[Finding]:
-    """The folder is needed only for a rule about an eval file, which a `Skill` does not hold."""
+    """The folder is needed only for a rule about a file that is hidden from runs, which a `Skill` lacks."""
     for case in suite.rule_cases:
         for rule in case.rules:
             if failure := _failure(rule, skill, folder):
@@ -44,14 +44,14 @@ def _failure(rule: TextRule, skill: Skill, folder: Path | None) -> str | None:
 
 
 def _exists(path: str, skill: Skill, folder: Path | None) -> bool:
-    in_files = any(f"{file.path}/".startswith(f"{path}/") for file in skill.files)
-    return in_files or _text_of(path, skill, folder) is not None
+    paths = [*(file.path for file in skill.files), *(list_files(folder) if folder else ())]
+    return is_skill_file(path) or any(f"{each}/".startswith(f"{path}/") for each in paths)
 
 
 def _text_of(path: str, skill: Skill, folder: Path | None) -> str | None:
     if is_skill_file(path):
         return skill.body
-    if folder and is_eval_file(path) and path in list_files(folder):
+    if folder and path in list_files(folder):
         return File(path, (folder / path).read_bytes()).text
     return next((file.text for file in skill.files if file.path == path), None)
 

@@ -78,6 +78,8 @@ def test_a_skill_cannot_drive_the_terminal(tmp_path, capsys):
     [
         ({"kind": "file_exists", "path": "references/a.md"}, None),
         ({"kind": "file_exists", "path": "evals/cases/scope.yaml"}, None),
+        ({"kind": "file_exists", "path": "references/evals.md"}, None),
+        ({"kind": "body_includes_any", "path": "references/evals.md", "terms": ["hidden from runs"]}, None),
         ({"kind": "file_exists", "path": "../a/references/a.md"}, "is not in the skill"),
         ({"kind": "description_includes_any", "terms": ["invoice", "MEETING"]}, None),
         ({"kind": "description_includes_any", "terms": ["invoice"]}, 'has none of "invoice"'),
@@ -88,9 +90,8 @@ def test_a_skill_cannot_drive_the_terminal(tmp_path, capsys):
     ],
 )
 def test_rule_cases(tmp_path, capsys, rule, failure):
-    write_skill(
-        tmp_path / "a", files={"references/a.md": "Owners", "evals/cases/scope.yaml": rule_case(rule)}
-    )
+    files = {"references/a.md": "Owners", "references/evals.md": "Hidden from runs"}
+    write_skill(tmp_path / "a", files=files | {"evals/cases/scope.yaml": rule_case(rule)})
     code, [skill] = lint_json(capsys, "a")
     failed = [
         (f["file"], f["message"].endswith(failure)) for f in skill["findings"] if f["rule"] == "rule-case"
