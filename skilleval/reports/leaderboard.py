@@ -64,8 +64,9 @@ def _csv(rows: Sequence[Row]) -> str:
     csv.writer(text).writerows(
         [csv_cell(cell) if isinstance(cell, str) else cell for cell in line] for line in lines
     )
-    # Without the byte order mark, Excel reads the file in the system's own encoding.
-    return f"\ufeff{text.getvalue()}"
+    table = text.getvalue()
+    # Excel needs a byte order mark to read more than ASCII. Many programs take it for part of "rank".
+    return table if table.isascii() else f"\ufeff{table}"
 
 
 def _columns(row: Row, models: Sequence[str]) -> dict[str, object]:

@@ -32,7 +32,7 @@ def badge_text(site, path):
 def test_json_and_csv_hold_every_row_in_order(site):
     _, data, table, *_ = write_leaderboard(site, ROWS, VERSION)
     document = json.loads(data.read_bytes())
-    lines = list(csv.DictReader(table.read_text(encoding="utf-8-sig").splitlines()))
+    lines = list(csv.DictReader(table.read_text(encoding="utf-8").splitlines()))
     assert document["format"] == 1
     assert [(row["slug"], row["rank"]) for row in document["skills"]] == [
         ("good", 1),
@@ -45,6 +45,13 @@ def test_json_and_csv_hold_every_row_in_order(site):
     assert (lines[0]["score"], lines[0]["quality"], lines[0]["value"]) == ("9.0", "4.0", "3.0")
     assert (lines[2]["delta"], lines[2][f"delta on {MODELS[1]}"]) == ("-0.25", "")
     assert (lines[4]["score"], lines[4]["cause"]) == ("", "SKILL.md: no frontmatter")
+
+
+def test_the_csv_has_a_byte_order_mark_only_where_excel_needs_one(site):
+    table = write_leaderboard(site, ROWS, VERSION)[2]
+    assert table.read_bytes().startswith(b"rank,")
+    write_leaderboard(site, [replace(ROWS[0], name="发票")], VERSION)
+    assert table.read_bytes().startswith(b"\xef\xbb\xbfrank,")
 
 
 def test_a_badge_gives_a_score_only_to_a_ranked_skill(site):
