@@ -19,8 +19,10 @@ from skilleval.evaluation.evaluate import evaluate
 from skilleval.evaluation.harness import Arm, GradedRun, Harness
 from skilleval.execution.run_job import executor_for
 from skilleval.grading.judge_request import fitted_transcript, room_of, with_pictures
+from skilleval.grading.transcript import Transcript
 from skilleval.grading.verdicts import Attempt
 from skilleval.models.asking import submit_ask
+from skilleval.models.chat import Part
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.records import FORMAT
 from skilleval.project.templates import render_prompt
@@ -155,16 +157,18 @@ def _submit(
         return []
     room = min(room_of(judge) // 2, _MOST_TOKENS_OF_A_RUN)
     shown = [fitted_transcript(attempt, judge, room) for attempt in (ours, theirs)]
-    system = render_prompt(__package__, "compare_system.md.j2")
-    prompts = [
-        with_pictures(
-            render_prompt(__package__, "compare_request.md.j2", first=first, second=second),
-            ("Run A, picture", first),
-            ("Run B, picture", second),
-        )
-        for first, second in (shown, shown[::-1])
+    # Stored under the runs in full, so that sending a repeated text only once discards no paid choice.
+    whole = [fitted_transcript(attempt, judge, room, verbatim=True) for attempt in (ours, theirs)]
+    whole = shown if any(transcript.is_cut for transcript in whole) else whole
+    ask = partial(submit_ask, scheduler, judge, system=render_prompt(__package__, "compare_system.md.j2"))
+    return [
+        ask(_request(*shown[::order]), Preference, stored_as=_request(*whole[::order])) for order in (1, -1)
     ]
-    return [submit_ask(scheduler, judge, prompt, Preference, system=system) for prompt in prompts]
+
+
+def _request(first: Transcript, second: Transcript) -> str | tuple[Part, ...]:
+    text = render_prompt(__package__, "compare_request.md.j2", first=first, second=second)
+    return with_pictures(text, ("Run A, picture", first), ("Run B, picture", second))
 
 
 def _decide(run: RunResult, futures: Sequence[Future[Outcome]]) -> Pair | Failure:

@@ -32,11 +32,14 @@ def share_out(texts: Sequence[str], max_chars: int) -> list[str]:
 class Repeats:
     """Replaces a long text that is shown elsewhere by a pointer to it."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: bool = False) -> None:
+        self._kept = kept
         self._places: dict[str, str] = {}
 
     def once(self, text: str, place: str = "") -> str:
         """With `place`, this is where the text itself stands from now on."""
+        if self._kept:
+            return text
         core = text.strip()
         if core in self._places:
             return f"[the same as {self._places[core]}]"

@@ -37,7 +37,12 @@ def room_of(judge: ModelSettings) -> int:
 
 
 def fitted_transcript(
-    attempt: Attempt, judge: ModelSettings, tokens: int, told: str = "", skill_texts: Sequence[File] = ()
+    attempt: Attempt,
+    judge: ModelSettings,
+    tokens: int,
+    told: str = "",
+    skill_texts: Sequence[File] = (),
+    verbatim: bool = False,
 ) -> Transcript:
     """As much as fits so many tokens, in the run's own script. `told` is what else the judge will read."""
     case, files = attempt.case, (*attempt.record.files, *attempt.case.files, *attempt.case.world.workspace)
@@ -48,13 +53,13 @@ def fitted_transcript(
         judge
     )
     pictures = max(1, min(MOST_PICTURES, tokens // 2 // PICTURE_TOKENS)) if has_pictures else 0
-    shown = transcribe(attempt, MOST_SHOWN_BYTES, mask, pictures, skill_texts)
+    shown = transcribe(attempt, MOST_SHOWN_BYTES, mask, pictures, skill_texts, verbatim)
     left = tokens - INSTRUCTION_TOKENS - estimate_tokens(told) - PICTURE_TOKENS * len(shown.pictures)
     room = min(max(left, tokens // 4) * _CAUTIOUS_BYTES_PER_TOKEN, MOST_SHOWN_BYTES)
     text = "".join([shown.task, shown.expected, shown.inputs, shown.skill_text, shown.run])
     if (size := len(text.encode(errors="replace"))) <= room:
         return shown
-    return transcribe(attempt, int(room * len(text) / size), mask, pictures, skill_texts)
+    return transcribe(attempt, int(room * len(text) / size), mask, pictures, skill_texts, verbatim)
 
 
 def with_pictures(text: str, *transcripts: tuple[str, Transcript]) -> str | tuple[Part, ...]:

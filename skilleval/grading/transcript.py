@@ -48,6 +48,10 @@ class Transcript(Struct, frozen=True):
     quotable: tuple[str, ...]
     """The run in other forms than `run`, which an honest quote may also follow."""
 
+    @property
+    def is_cut(self) -> bool:
+        return any(gap.cure == MORE_CONTEXT for gap in self.gaps)
+
 
 def describe_attempt(attempt: Attempt, max_chars: int) -> str:
     """The run alone."""
@@ -60,9 +64,11 @@ def transcribe(
     mask: Mask | None = None,
     most_pictures: int = 0,
     skill_texts: Sequence[File] = (),
+    verbatim: bool = False,
 ) -> Transcript:
+    """`verbatim` leaves a repeated text wherever it stands."""
     case, record, mask = attempt.case, attempt.record, mask or Mask()
-    gallery, repeats = Gallery(most_pictures), Repeats()
+    gallery, repeats = Gallery(most_pictures), Repeats(kept=verbatim)
     written, given = (
         _exhibits(record.files, gallery),
         _exhibits((*case.files, *case.world.workspace), gallery),

@@ -77,10 +77,14 @@ class AskJob(Struct, frozen=True):
     reply_type: type[Struct]
     attempt: int
     kind: JobKind = "ask"
+    stored_as: tuple[Message, ...] = ()
+    """The question in full, where `messages` says the same more briefly."""
 
     @property
     def keys(self) -> list[str]:
-        return [digest_value(["ask", model_identity(self.model), self.messages, self.attempt])]
+        return [
+            digest_value(["ask", model_identity(self.model), self.stored_as or self.messages, self.attempt])
+        ]
 
     def estimate(self) -> Estimate:
         prompt_tokens = sum(estimate_tokens(message.text) for message in self.messages)
@@ -99,10 +103,12 @@ def submit_ask(
     *,
     system: str = "",
     attempt: int = 0,
+    stored_as: str | tuple[Part, ...] = "",
 ) -> Future[Outcome]:
     """Another `attempt` number gets a fresh answer to the same question."""
-    messages = (*([Message("system", system)] if system else []), Message("user", prompt))
-    return scheduler.submit(AskJob(model, messages, reply_type, attempt))[0]
+    opening = [Message("system", system)] if system else []
+    messages, in_full = ((*opening, Message("user", text)) for text in (prompt, stored_as or prompt))
+    return scheduler.submit(AskJob(model, messages, reply_type, attempt, stored_as=in_full))[0]
 
 
 def ask(

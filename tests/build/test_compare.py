@@ -1,8 +1,12 @@
 import pytest
 
+from skilleval.models.chat import Message, model_identity
+from skilleval.project.files import digest_value
+from skilleval.project.paths import Project
+from skilleval.project.settings import read_settings
 from tests.build.test_gate import commit_as_main
-from tests.support.project import RULE, ScriptedProject, make_cases, obedient
-from tests.support.server import error
+from tests.support.project import JUDGE, RULE, ScriptedProject, make_cases, obedient
+from tests.support.server import call, error
 
 
 def judging_by(choose):
@@ -107,3 +111,28 @@ def test_a_clean_sweep_of_few_distinct_pairs_says_that_they_were_too_few(project
     summary = project.json("workspaces/alpha/compare.json")["summary"]
     assert summary.startswith("There are too few pairs to tell the skill from the baseline: 6 wins, 0 ties")
     assert "no clear preference" not in summary and "at least 6 distinct pairs" in summary
+
+
+def test_a_choice_is_stored_under_the_whole_runs_though_a_repeated_text_is_sent_once(tmp_path, server):
+    project = ScriptedProject(tmp_path, server, repeats=1)
+    project.add_skill("alpha", cases=make_cases("alpha", 1))
+    report = "A line of the report. " * 20
+
+    def script(request):
+        if request.model == "judge":
+            return {"reason": "Because.", "winner": "A"}
+        if request.said_by("tool"):
+            return obedient(request)
+        return call("write_file", path="report.txt", content=report)
+
+    server.script = script
+    first, _ = [request for request in project.build("compare:alpha") if request.model == "judge"]
+    assert first.text.count(report.strip()) == 2, "once for each run"
+    # The first release sent the text in the trace as well, and its choices are under that request.
+    whole = first.said_by("user").replace("[the text of the file report.txt]", report.strip())
+    whole = whole.replace("[the same as the file report.txt]", report)
+    assert whole.count(report.strip()) == 4
+    messages = (Message("system", first.said_by("system")), Message("user", whole))
+    judge = read_settings(Project(tmp_path)).model(JUDGE)
+    key = digest_value(["ask", model_identity(judge), messages, 0])
+    assert list(tmp_path.glob(f"workspaces/.store/*/{key}*"))
