@@ -11,6 +11,8 @@ from skilleval.capture.logged_conversation import Exchange, LoggedCall, LoggedCo
 from skilleval.capture.shell_reads import note_shell_read
 
 _ADDED_BY_THE_PROGRAM = re.compile(r"\s*(<(\w+)[^>]*>.*</\2>\s*$|# AGENTS\.md instructions)", re.DOTALL)
+# An editor or the app puts open tabs and such before the request, and tags around a picture.
+_AROUND_THE_REQUEST = re.compile(r"\A.*?^## My request(?: for Codex)?:|\A</?image\b[^>]*>\Z", re.S | re.M)
 _PATCHED_FILE = re.compile(r"\*\*\* (?:Add|Update) File: ([^\n\\]+)")
 _OUTPUT_HEADER = re.compile(r"\A(?:[A-Z][^\n]*\n){1,6}?Output:\n")
 _FAILED = re.compile(r"(?:Exit code:|exited with code) [1-9]")
@@ -18,19 +20,26 @@ _FAILED = re.compile(r"(?:Exit code:|exited with code) [1-9]")
 
 def read_codex_log(records: Sequence[dict[str, Any]]) -> LoggedConversation:
     conversation = LoggedConversation()
-    payloads = [(record.get("type"), record.get("payload") or {}) for record in records]
+    # The earliest versions wrote the items bare.
+    payloads = [
+        (record.get("type"), record["payload"] or {}) if "payload" in record else ("response_item", record)
+        for record in records
+    ]
     # Codex also speaks as the user. Where the log has events, they tell what a person typed.
     typed = {item.get("message") for _, item in payloads if item.get("type") == "user_message"}
     for kind, item in payloads:
         conversation.folder = conversation.folder or item.get("cwd", "")
+        if item.get("type") == "thread_rolled_back":
+            del conversation.exchanges[max(0, len(conversation.exchanges) - item["num_turns"]) :]
         match item.get("type") if kind == "response_item" else None:
             case "message" if item["role"] == "assistant":
                 conversation.add_reply(text_of(item["content"]))
             case "message" if item["role"] == "user":
                 texts = [text_of([block]) for block in item["content"]]
                 own = [text for text in texts if text in typed or not _ADDED_BY_THE_PROGRAM.match(text)]
-                if prompt := "\n".join(own).strip():
-                    conversation.exchanges.append(Exchange(prompt))
+                if prompt := "\n".join(_AROUND_THE_REQUEST.sub("", text) for text in own).strip():
+                    has_pictures = any(block.get("type") == "input_image" for block in item["content"])
+                    conversation.exchanges.append(Exchange(prompt, has_pictures=has_pictures))
             case "function_call" | "custom_tool_call":
                 arguments = item.get("arguments") or json.dumps({"input": item.get("input", "")})
                 patched = tuple(_PATCHED_FILE.findall(arguments))
@@ -56,4 +65,4 @@ def _answer(call: LoggedCall, output: str) -> None:
         if isinstance(command, list):
             command = command[-1] if command[1:2] in (["-lc"], ["-c"]) else shlex.join(command)
         if not failed:
-            note_shell_read(call, command)
+            note_shell_read(call, command, arguments.get("workdir") or "")

@@ -47,7 +47,7 @@ def read_log(path: Path) -> LoggedConversation:
                     f"{path}, line {number}: not JSON; give the conversation's .jsonl log"
                 ) from error
     try:
-        is_codex = any("payload" in record for record in records)
+        is_codex = any("payload" in record or record.get("type") == "message" for record in records)
         conversation = read_codex_log(records) if is_codex else read_claude_code_log(records)
     except (KeyError, TypeError, AttributeError) as error:
         raise UserError(f"{path}: not a log of Claude Code or Codex") from error
@@ -64,6 +64,8 @@ def draft_case(conversation: LoggedConversation, number: int, skill: Skill) -> D
     cleaner = _Cleaner(conversation.folder, skill)
     prompt = cleaner.prompt(chosen)
     files, gaps = _files_read(earlier, chosen, cleaner)
+    if any(exchange.has_pictures for exchange in (*earlier, chosen)):
+        gaps.append("A picture was pasted into the conversation: add it to the files.")
     history = tuple(turn for exchange in earlier for turn in _turns(exchange, cleaner))
     name = safe_name("-".join(re.findall(r"\w+", prompt.lower())[:_WORDS_IN_AN_ID]))
     answers = [reply for reply in chosen.replies if isinstance(reply, str)]
@@ -76,7 +78,7 @@ class _Cleaner:
     def __init__(self, folder: str, skill: Skill) -> None:
         self._folder = folder.rstrip("/")
         name = re.escape(skill.name)
-        self._invocation = re.compile(rf"(?<!\S)[$/]{name}(?![\w/-])\s*")
+        self._invocation = re.compile(rf"(?<!\S)[$/](?:[\w-]+:)?{name}(?![\w/-])\s*")
         self._skill_file = re.compile(rf"SKILL\.md|skills/{name}/")
 
     def text(self, text: str) -> str:
@@ -116,7 +118,9 @@ def _files_read(
     for exchange in (*earlier, chosen):
         for call in (call for call in exchange.calls if not cleaner.is_of_a_skill(call)):
             touched = set(map(cleaner.path, (*call.writes, *filter(None, [call.reads]))))
-            if call.reads:
+            if call.reads and not call.is_whole:
+                touched -= {path for path, known in reads.items() if known.content and known.is_whole}
+            if call.reads or exchange is not chosen:
                 reads |= dict.fromkeys(touched - settled, call)
             if exchange is chosen and (call.writes or call.is_whole):
                 settled |= touched

@@ -15,7 +15,7 @@ class LoggedCall:
     reads: str | None = None
     """The path of the file that it read."""
     content: str | None = None
-    """That file's text, where the log has it."""
+    """The text of the file that it read or wrote, where the log has it."""
     is_whole: bool = True
 
 
@@ -25,10 +25,13 @@ class Exchange:
 
     prompt: str
     replies: list[str | LoggedCall] = field(default_factory=list)
+    attached: list[LoggedCall] = field(default_factory=list)
+    """Files that the program read for the person, as for `@name`."""
+    has_pictures: bool = False
 
     @property
     def calls(self) -> list[LoggedCall]:
-        return [reply for reply in self.replies if isinstance(reply, LoggedCall)]
+        return [*self.attached, *(reply for reply in self.replies if isinstance(reply, LoggedCall))]
 
 
 @dataclass

@@ -129,6 +129,75 @@ def test_another_turn_can_be_taken_and_no_draft_is_overwritten(skill):
     assert capture(skill, codex_log(), "--turn", 3).code == 2
 
 
+def drafted(project, records):
+    finished = capture(project, records)
+    assert finished.code == 0, finished.output
+    (path,) = (project.root / "skills/alpha/evals").glob("*.yaml")
+    (case,) = yaml.safe_load(path.read_bytes())["evals"]
+    return case, {file["path"]: file["content"] for file in case.get("files", [])}, finished.output
+
+
+def test_claude_codes_attachments_commands_and_earlier_writes(skill):
+    def record(role, content, **more):
+        return {"type": role, "cwd": FOLDER, "message": {"content": content, **more}}
+
+    def tool(name, path, **arguments):
+        arguments["file_path"] = f"{FOLDER}/{path}"
+        return record("assistant", [{"type": "tool_use", "id": path, "name": name, "input": arguments}])
+
+    attached = {"type": "file", "filename": f"{FOLDER}/prices.csv", "content": {"file": {"content": TABLE}}}
+    case, files, output = drafted(
+        skill,
+        [
+            record("user", "<command-name>/review</command-name><command-args>12</command-args>"),
+            tool("Write", "notes.md", content=f"Key:\n{SECRET}"),
+            tool("Edit", "shop.py"),
+            {"type": "attachment", "attachment": {"type": "queued_command", "prompt": "In euros."}},
+            record("assistant", "Yes."),
+            record("user", [{"type": "image"}, {"type": "text", "text": "/kit:alpha Total @prices.csv"}]),
+            {"type": "attachment", "attachment": attached},
+            record("assistant", "It is 9."),
+            record("user", "<command-name>/model</command-name><command-args>opus</command-args>"),
+            record("assistant", "No response requested.", model="<synthetic>"),
+        ],
+    )
+    assert case["prompt"] == "Total @prices.csv"
+    assert [turn["content"] for turn in case["history"] if turn["role"] == "user"] == [
+        "/review 12",
+        "In euros.",
+    ]
+    assert (sorted(files), files["prices.csv"], SECRET in str(case)) == (
+        ["notes.md", "prices.csv"],
+        TABLE,
+        False,
+    )
+    assert "all of shop.py" in output and "A picture" in output
+
+
+@pytest.mark.parametrize("bare", [False, True])
+def test_codexs_editor_context_rewinds_and_other_ways_to_read(skill, bare):
+    def said(text):
+        return {"type": "message", "role": "user", "content": [{"type": "input_text", "text": text}]}
+
+    def ran(command, output, **more):
+        arguments = json.dumps({"cmd": command, **more})
+        yield {"type": "function_call", "name": "exec_command", "call_id": command, "arguments": arguments}
+        yield {"type": "function_call_output", "call_id": command, "output": output}
+
+    items = [
+        said("Rewound."),
+        {"type": "thread_rolled_back", "num_turns": 1},
+        said("# Context from my IDE setup:\n\n## Open tabs:\n- a\n\n## My request for Codex:\nTotal it.\n"),
+        *ran("nl -ba prices.csv | sed -n '1,80p'", "     1\titem,price\n     2\tpear,2\n", workdir="data"),
+        *ran("cd logs && cat long.txt", "a\n…900 tokens truncated…\nz\n"),
+    ]
+    case, files, output = drafted(
+        skill, items if bare else [{"type": "response_item", "payload": i} for i in items]
+    )
+    assert (case["prompt"], "history" in case, files["data/prices.csv"]) == ("Total it.", False, TABLE)
+    assert "all of logs/long.txt" in output and "all of data" not in output
+
+
 @pytest.mark.parametrize("content", ["", "Hello\nthere", "[1]\n", '{"type": "user"}\n', '{"a": 1}\n'])
 def test_what_is_no_log_gets_one_line(skill, content):
     skill.write("talk.jsonl", content)
@@ -142,6 +211,9 @@ def test_what_is_no_log_gets_one_line(skill, content):
         "DB_PASSWORD=hunter2hunter2",
         '{"apiKey": "hunter2hunter2"}',
         '{"command": "echo \\"token\\": \\"hunter2hunter2\\""}',
+        "DB_PASS=hunter2hunter2",
+        "mysql --password hunter2hunter2",
+        '{"content": "Keys:\\nghp_hunter2hunter2hunter2"}',
         "my password is hunter2hunter2",
         "Authorization: Bearer hunter2hunter2",
         "postgres://app:hunter2hunter2@db/shop",
