@@ -52,6 +52,8 @@ class Dialogue:
             message = self._turns.popleft()
         elif message is None and self._user and not asked:
             message = self._user.reply(self._said, waiting=False)
+        if self._user and not (self._turns or self._replies) and self._would_go_in_circles(message):
+            return None
         if message is not None:
             self._said.append(Message("user", message))
         return message
@@ -59,6 +61,11 @@ class Dialogue:
     def noted_in(self, record: RunRecord) -> RunRecord:
         """The record with what the simulated user cost."""
         return replace(record, user_usage=self._user.usage) if self._user else record
+
+    def _would_go_in_circles(self, message: str | None) -> bool:
+        """A weak model may never end the talk, and the turn limit would then be held against the agent."""
+        texts = [*(said.text for said in self._said[-5:]), message]
+        return len(texts) == 6 and texts[:2] == texts[2:4] == texts[4:]
 
     def _reply(self, waiting: bool) -> str | None:
         if self._replies:

@@ -56,6 +56,11 @@ def test_runs_that_end_alike_after_different_conversations_are_different_outputs
     assert output("One.") != output("Two.")
 
 
+def test_a_talk_that_goes_in_circles_ends_as_answered(server):
+    record = talk(server, ["Here it is."] * 50, ["Thanks."] * 50)
+    assert (record.stop_reason, said_by_user(record)) == ("answered", ["Thanks."] * 2)
+
+
 def test_the_simulated_user_answers_and_ends_and_sees_only_what_was_said(server):
     agent = [
         call("read_file", path="references/style.md"),
@@ -76,7 +81,7 @@ def test_a_user_who_both_answers_and_ends_is_asked_which(server):
 
 
 def test_a_user_who_never_ends_meets_the_limit_on_turns(server):
-    record = talk(server, [], ["More."] * 3, limits=Limits(max_turns=3))
+    record = talk(server, [], ["More.", "More yet.", "Again."], limits=Limits(max_turns=3))
     assert (record.stop_reason, record.answer, record.user_messages) == ("max_turns", "Done.", 2)
 
 
