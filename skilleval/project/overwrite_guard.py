@@ -8,8 +8,8 @@ from skilleval.project.errors import UserError
 from skilleval.project.paths import Project
 
 _LEADERBOARD_FILES = ("index.html", "leaderboard.json", "leaderboard.csv")
-_SIGNATURES = (b"Built by skilleval", b'"engine_version"')
-_WORKSPACE_SIGNS = ("*/preflight.json", "*/benchmark.json", "*/iteration-[0-9]*")
+_SIGNATURES = (b"Built by skilleval", b'"engine_version"', b'"always_loaded"')
+_SIGNED_RESULTS = ("*/preflight.json", "*/benchmark.json")
 SUBFOLDER = "skill-evals"
 
 
@@ -21,7 +21,7 @@ def refuse_to_overwrite(project: Project) -> None:
 def refuse_to_ignore(project: Project) -> None:
     """Before `init`, which hides whole folders from git."""
     refuse_to_overwrite(project)
-    if not any(project.cards.glob("*-v*.md")):
+    if not any(map(_is_signed, project.cards.glob("*-v*.md"))):
         _refuse(project, _visible(project.cards))
     if not _has_our_pages(project):
         _refuse(project, _visible(project.leaderboard))
@@ -46,7 +46,8 @@ def _has_our_pages(project: Project) -> bool:
 
 def _has_our_results(project: Project) -> bool:
     built = project.store.is_dir() or project.build_state.is_dir()
-    return built or any(any(project.workspaces.glob(sign)) for sign in _WORKSPACE_SIGNS)
+    results = (path for pattern in _SIGNED_RESULTS for path in project.workspaces.glob(pattern))
+    return built or any(project.workspaces.glob("*/iteration-[0-9]*")) or any(map(_is_signed, results))
 
 
 def _is_signed(path: Path) -> bool:

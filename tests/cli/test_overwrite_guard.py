@@ -9,6 +9,7 @@ from tests.support.git import commit_all
 from tests.support.project import MODEL, ScriptedProject, make_cases
 
 FOREIGN = ["workspaces/web/package.json", "leaderboard/index.html", "leaderboard/app.js", "skill-cards/a.png"]
+FOREIGN += ["workspaces/web/benchmark.json", "skill-cards/ace-v2.md"]
 
 
 @pytest.fixture
