@@ -118,6 +118,9 @@ def build_cards(run: PipelineRun, slugs: Sequence[str]) -> Evaluations:
     for slug in slugs:
         problem, _ = session.problems.get(f"benchmark:{slug}", (None, 0))
         found = read_optional(session.project.workspace(slug).benchmark, Benchmark)
+        if halt := session.dispatcher.halted_by:
+            # What is on disk is an earlier build's.
+            problem, found = halt.message, None
         results[slug] = Evaluation.of(found or Benchmark(slug=slug, status="incomplete", cause=problem))
     return Evaluations(results)
 

@@ -1,4 +1,5 @@
 import contextlib
+import errno
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -6,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import skilleval
+from skilleval.store.entries import Store
 from tests.conftest import MADE_UP_KEY
 from tests.support.project import MODEL, ScriptedProject, make_cases
 
@@ -73,6 +75,18 @@ def test_a_spent_budget_is_a_status_and_a_mistake_an_error(project):
     with pytest.raises(skilleval.UserError, match="no results here"):
         skilleval.load(folder)
     assert project.server.take() == []
+
+
+def test_a_full_disk_never_gives_the_last_builds_result(project, monkeypatch):
+    def no_room(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    project.add_skill("alpha")
+    project.build()
+    project.add_skill("alpha", "Be rude.")
+    monkeypatch.setattr(Store, "put", no_room)
+    result = skilleval.evaluate(project.root / "skills/alpha")
+    assert (result.status, "room" in result.cause) == ("incomplete", True)
 
 
 def test_lint_gives_the_findings(project):
