@@ -40,15 +40,23 @@ def close_build(session: Session, selected: Sequence[Step]) -> ExitCode:
         say(f"Leaderboard: {session.project.leaderboard / 'index.html'}")
     if any(step.stage not in ("plan", "preflight") for step in selected):
         say(spending(session))
-    return _print_problems(session, set(slugs))
+    if (code := _print_problems(session, set(slugs))) == ExitCode.INCOMPLETE:
+        _warn_of_rerun(session)
+    return code
 
 
 def exit_interrupted(session: Session) -> NoReturn:
     in_flight = session.dispatcher.budget.calls_in_flight
     lost = f" The provider may also bill {counted(in_flight, 'call')} in flight." if in_flight else ""
     warn(f"Stopped. {spending(session)}{lost} Every finished call is stored: build again to go on.")
+    _warn_of_rerun(session)
     # Threads inside a provider's client or the local runtime would hold up a normal exit.
     os._exit(_INTERRUPTED)
+
+
+def _warn_of_rerun(session: Session) -> None:
+    if session.options.rerun and session.dispatcher.tally.done:
+        warn("Leave out rerun= to go on: with it, the runs that have just finished are bought once more.")
 
 
 @contextmanager

@@ -46,9 +46,10 @@ def list_steps(session: Session) -> list[Step]:
     """Each after those that it depends on. The session is told what the graph was made for."""
     settings, project = StepSettings(session), session.project
     session.neighbours = neighbours_by_slug(session)
-    steps = [step for skill in _skills_to_build(session) for step in _steps_of(session, skill, settings)]
+    built = _skills_to_build(session)
+    steps = [step for skill in built for step in _steps_of(session, skill, settings)]
     benchmarks = {step.skill.slug: step for step in steps if step.skill and step.stage == "benchmark"}
-    session.skills_to_gate = [skill for skill in _skills_to_gate(session) if skill.slug in benchmarks]
+    session.skills_to_gate = _skills_to_gate(session, built)
     step = partial(Step, None)
     leaderboard = step(
         "leaderboard",
@@ -60,7 +61,7 @@ def list_steps(session: Session) -> list[Step]:
     gate = step(
         "gate",
         [project.workspaces / f"gate.{ending}" for ending in ("json", "xml", "md")],
-        after=[benchmarks[skill.slug] for skill in session.skills_to_gate],
+        after=[benchmarks[skill.slug] for skill in session.skills_to_gate if skill.slug in benchmarks],
     )
     learn = step("learn", after=[leaderboard])
     plan = step("plan", [project.workspaces / "plan.json"])
@@ -120,9 +121,10 @@ def _skills_to_build(session: Session) -> list[IndexedSkill]:
     return [skill for skill in session.skills if wanted & ids[skill.slug]]
 
 
-def _skills_to_gate(session: Session) -> list[IndexedSkill]:
+def _skills_to_gate(session: Session, built: list[IndexedSkill]) -> list[IndexedSkill]:
+    """Every changed skill is judged, so that `cases=` lets none pass unmeasured."""
     if not session.against_commit:
-        return session.skills
+        return built
     from skilleval.pipeline.changed_skills import changed_skills
 
     return changed_skills(session, session.against_commit)

@@ -20,6 +20,7 @@ def choose_case(loaded: LoadedSkill, case_id: str | None, prompt: str | None) ->
         worlds = [case.world for case in loaded.suite.cases] or [World()]
         return Case("prompt", prompt, world=shared_by(worlds))
     slug, cases = loaded.indexed.slug, {case.id: case for case in loaded.suite.cases}
+    case_id = case_id or next(iter(loaded.session.options.cases), None)
     skipped = {case.id: case.reason for case in loaded.suite.skipped}
     if case_id in skipped and case_id not in cases:
         raise UserError(f'{slug}: the case "{case_id}" cannot be run: {skipped[case_id]}')

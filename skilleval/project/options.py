@@ -127,4 +127,6 @@ def parse_options(variables: Mapping[str, str]) -> Options:
             values["plan_for" if name == "for" else name] = _PARSERS[name](text.strip())
         except ValueError as error:
             raise UserError(f"{name}={text}: give {error}") from error
+    if values.get("rerun") and values.get("offline"):
+        raise UserError("rerun= buys runs again, and offline=1 buys nothing: give one of them")
     return Options(**values)

@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from tests.support.git import commit_all
 from tests.support.project import JUDGE, RULE, ScriptedProject, make_cases, obedient
 from tests.support.server import call, error
 
@@ -57,6 +58,22 @@ def test_part_of_a_suite_gets_no_verdict_on_the_card(project):
     assert "out of 10" not in opening and "Install it" not in opening
     project.build()
     assert project.rows()["alpha"]["flags"] == []
+
+
+def test_a_gate_under_cases_lets_no_changed_skill_pass_unmeasured(project):
+    project.add_skill("beta", cases=[make_cases("beta")[0] | {"id": "own"}])
+    assert project.doit("gate", "cases=own").code == 0
+    commit_all(project.root)
+    add_alpha(project, "Be rude.")
+    finished = project.doit("gate", "cases=own", "against=HEAD")
+    assert (finished.code, "cases= names none of its cases" in finished.output) == (3, True)
+    assert "case case-2," in project.skilleval("try", "alpha", "cases=case-2").output
+
+
+def test_a_rerun_that_is_stopped_says_how_to_go_on_without_paying_twice(project, server):
+    assert project.doit("rerun=alpha", "offline=1").code == 2
+    server.script = lambda request: error(400) if "Question 2" in request.text else obedient(request)
+    assert "Leave out rerun=" in project.doit("rerun=alpha").output
 
 
 def test_explain_keeps_only_quotes_and_runs_that_exist(project, server):

@@ -33,7 +33,7 @@ def run_gate(session: Session, scheduler: Scheduler) -> Done:
         report_file.with_suffix(ending).unlink(missing_ok=True)
     skills = [_judge(session.load(indexed.slug), scheduler) for indexed in judged]
     slugs = {indexed.slug for indexed in judged}
-    unchanged = [indexed.slug for indexed in session.skills if indexed.slug not in slugs]
+    unchanged = [each.slug for each in session.skills if session.options.against and each.slug not in slugs]
     report = gate_report(skills, session.options.against, unchanged)
     write_record(report_file, report)
     write_file(report_file.with_suffix(".xml"), gate_junit(report))
@@ -51,6 +51,8 @@ def _judge(loaded: LoadedSkill, scheduler: Scheduler) -> SkillGate:
     session, slug, workspace = loaded.session, loaded.indexed.slug, loaded.indexed.workspace
     problem, _ = session.problems.get(f"benchmark:{slug}", ("it has no benchmark", 0))
     benchmark = read_optional(workspace.benchmark, Benchmark)
+    if session.options.cases and not loaded.cases:
+        problem, benchmark = "cases= names none of its cases", None
     edit = _examine_edit(loaded, benchmark, scheduler) if benchmark and session.options.against else None
     return judge_skill(
         benchmark or Benchmark(slug=slug, status="incomplete", cause=problem),
