@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from skilleval.analysis.runs import Expectation, RunResult
+from skilleval.checks.tool_names import means
 from skilleval.evaluation.evaluate import left_out_of_delta
 from skilleval.evaluation.harness import Harness
 from skilleval.evaluation.run_grading import RunGrading
@@ -17,6 +19,8 @@ from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case
 
 _FLOAT_NOISE = 1e-9
+_ABOUT_CALLS = ("tool_called", "tool_not_called", "tool_order", "only_tools")
+BEYOND_A_SCRIPT = "A script is one call of bash. To try this check too, add `call_tool NAME 'JSON'` to it."
 
 
 class StandInRun(Struct, frozen=True):
@@ -68,6 +72,13 @@ def _graded(
     grading.show_the_skill_if_asked()
     result = grading.finish(RunResult(case.id, "", "", 1), left_out_of_delta(case, skill, [grading]))
     verdicts = tuple(verdict for verdict in result.expectations if verdict.in_delta)
+    if len(record.steps) == 1:
+        excused = _about_other_tools(case)
+        undecided = {"passed": None, "score": None, "state": "ungraded", "evidence": BEYOND_A_SCRIPT}
+        verdicts = tuple(
+            replace(each, **undecided) if each.passed is False and each.text in excused else each
+            for each in verdicts
+        )
     problem = next((each.evidence for each in verdicts if each.state in ("error", "blocked")), None)
     graded = [verdict for verdict in verdicts if verdict.passed is not None]
     if not (weight := sum(verdict.weight for verdict in graded)):
@@ -76,6 +87,16 @@ def _graded(
     total = sum(verdict.weight for verdict in verdicts)
     at_worst, at_best = _passes(case, earned / total), _passes(case, (earned + total - weight) / total)
     return StandInRun(at_worst if at_worst == at_best else None, earned / weight, verdicts, problem)
+
+
+def _about_other_tools(case: Case) -> set[str]:
+    """What a solution that calls no tool cannot be held to. The commands that it runs can be checked."""
+    return {
+        each.text
+        for each in case.assertions
+        if each.kind in _ABOUT_CALLS
+        and not (each.kind == "tool_called" and all(means(tool, "bash") for tool in each.params["tools"]))
+    }
 
 
 def _credit(case: Case, verdict: Expectation) -> float:

@@ -12,6 +12,7 @@ from skilleval.execution.records import Environment, RunRecord, RunSpec
 from skilleval.execution.run_bench import bench_for, lacking_to_start, require_readable_inputs
 from skilleval.execution.run_job import run_spec
 from skilleval.execution.sandbox.workbench import Workbench
+from skilleval.execution.staging import TEMPORARY_FOLDER
 from skilleval.execution.tools.built_in import TOOLS
 from skilleval.execution.tools.source import ToolResult
 from skilleval.execution.tools.toolbox import Toolbox, case_sources
@@ -23,8 +24,10 @@ from skilleval.suites.suite import Case, Solution
 
 SOLUTION_TOOLS = tuple(TOOLS)
 _SOLUTION_FOLDER = "/solution"
-_CALLS = "/tmp/.tool-calls"
-_CALL_TOOL = File("call_tool", f'#!/bin/sh\nprintf "%s\\0%s\\0" "$1" "${{2:-}}" >>{_CALLS}\n'.encode(), True)
+_CALLS = ".tool-calls"
+# With no sandbox, /tmp is the machine's own, and only TMPDIR leads to the run's.
+_NOTE_A_CALL = f'#!/bin/sh\nprintf "%s\\0%s\\0" "$1" "${{2:-}}" >>"${{TMPDIR:-/tmp}}/{_CALLS}"\n'
+_CALL_TOOL = File("call_tool", _NOTE_A_CALL.encode(), True)
 _OWN_FOLDER = "/solution-tools"
 
 _Taken = tuple[str, str, ToolResult]
@@ -80,7 +83,8 @@ def _solve(solution: Solution, spec: RunSpec, bench: Workbench, toolbox: Toolbox
     said = whole.output.rstrip() + ending * bool(result.exit_code)
     ran = ToolResult(said, bool(result.exit_code), obstacles=tuple(bench.obstacles_in(text, whole)))
     steps = [("bash", msgspec.json.encode({"command": text}).decode(), ran)]
-    words = bench.read(_CALLS).decode(errors="replace").split("\0") if bench.kind(_CALLS) == "file" else []
+    noted = f"{TEMPORARY_FOLDER}/{_CALLS}"
+    words = bench.read(noted).decode(errors="replace").split("\0") if bench.kind(noted) == "file" else []
     for name, arguments in zip(words[::2], words[1::2], strict=False):
         steps.append((name, arguments or "{}", toolbox.use(ToolCall("", name, arguments), seconds)))
     return result.output.strip(), steps

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.project import MODEL, make_cases
+from tests.support.project import MODEL, RULE, make_cases, obedient
 from tests.support.server import completion
 
 TURNS, RUNS = 15, 12
@@ -72,6 +72,26 @@ def test_for_prices_another_target(project):
     project.build("plan", "for=card:beta")
     plan = project.json("workspaces/plan.json")
     assert (plan["runs"], len(plan["reasons"])) == (12, 1)
+
+
+@pytest.mark.parametrize("stage", ["versus", "compare", "verify", "explain", "ablate", "calibrate"])
+def test_for_counts_every_call_of_a_stage_beyond_the_default(project, stage):
+    def script(request):
+        if '"winner"' in request.text:
+            return {"winner": "tie"}
+        return {"causes": []} if '"causes"' in request.text else obedient(request)
+
+    project.configure(repeats=1)
+    project.server.script = script
+    cases = make_cases("alpha", prose=True)
+    cases[0]["assertions"].append({"type": "contains", "value": "PEAR"})
+    project.add_skill("alpha", f"# Ending\n{RULE}\n# Tone\nBe kind.", cases=cases)
+    project.add_skill("beta", "Be brief.", cases=make_cases("beta", prose=True))
+    if stage not in ("versus", "compare"):
+        project.build("benchmark:alpha")
+    assert project.build("plan", f"for={stage}:alpha", "rival=beta") == []
+    plan, made = project.json("workspaces/plan.json"), len(project.build(f"{stage}:alpha", "rival=beta"))
+    assert 0 < made <= plan["runs"] + plan["judge_calls"] + plan["design_calls"] <= 2 * made
 
 
 def test_designing_for_one_skill_of_a_plugin_that_has_cases_is_announced(project):

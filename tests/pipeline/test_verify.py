@@ -4,6 +4,8 @@ from tests.support.project import ruling
 
 WRITES = {"type": "file_contains", "path": "total.txt", "pattern": "42"}
 AVOIDS = {"type": "not_contains", "value": "sorry"}
+ASKS = {"type": "tool_called", "tool": "ask_user"}
+RUNS_BC = {"type": "tool_called", "tool": "bash", "pattern": "bc"}
 
 
 def verified(project, assertions, solution, *variables):
@@ -24,6 +26,9 @@ def verified(project, assertions, solution, *variables):
         ([WRITES, AVOIDS], "echo 42 > total.txt", (0, True, False), "1 of 1 solution passed"),
         ([WRITES, AVOIDS], "echo 41 > total.txt", (1, False, False), "the solution fails"),
         ([AVOIDS], "echo 42 > total.txt", (1, True, True), "doing nothing passes"),
+        ([WRITES, ASKS], "echo 42 > total.txt", (0, True, False), "was not tried on the solution"),
+        ([WRITES, ASKS], "echo 42 > total.txt; call_tool list_files", (1, False, False), "solution fails"),
+        ([WRITES, RUNS_BC], "echo 42 > total.txt", (1, False, False), "the solution fails"),
         ([WRITES], None, (0, None, False), "doing nothing failed 1 of 1 case"),
     ],
 )

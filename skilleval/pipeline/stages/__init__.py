@@ -75,34 +75,40 @@ STAGES = {
     "verify": Stage(
         "try each case's checks on its solution and on a run that does nothing",
         "stages.verify_cases:verify_cases",
+        foresee="stages.verify_cases:foresee_verification",
         always=True,
     ),
     "compare": Stage(
         "have the judge choose blind between the skill and the baseline, or against=REF",
         "stages.compare_outputs:write_comparison",
         "stages.compare_outputs:buy_comparison",
+        "stages.compare_outputs:foresee_comparison",
         shown_on_card=True,
     ),
     "versus": Stage(
         "set a skill against rival=SLUG, on the cases of both",
         "stages.run_versus:run_versus",
         "stages.run_versus:buy_versus",
+        "stages.run_versus:foresee_versus",
         shown_on_card=True,
         always=True,
     ),
     "explain": Stage(
         "have a model read a skill's failed runs, and name their causes",
         "stages.explain_failures:explain_failures",
+        foresee="stages.explain_failures:foresee_explanation",
         shown_on_card=True,
     ),
     "calibrate": Stage(
         "check the judge against your labels, and against outputs whose verdicts are known",
         "stages.calibrate_judge:write_calibration",
+        foresee="stages.calibrate_judge:foresee_calibration",
         shown_on_card=True,
     ),
     "ablate": Stage(
         "measure what each section of a skill earns, against the tokens it costs",
         "stages.improving.improve_skill:write_ablation",
+        foresee="stages.improving.foresee_attempt:foresee_ablation",
         shown_on_card=True,
     ),
     "brief": Stage(

@@ -18,10 +18,26 @@ from skilleval.evaluation.rejudging import rejudge
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.iterations import SNAPSHOT
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.plan import Foresight
+from skilleval.pipeline.stages.measure import likely_judge
 from skilleval.project.records import read_optional, write_record
 from skilleval.project.terminal import say
+from skilleval.scheduling.dry_run import Item, ListingScheduler
 from skilleval.scheduling.jobs import Scheduler
 from skilleval.skills.reader import read_skill
+
+
+def foresee_calibration(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
+    """The judge's tests, which labels may make needless."""
+    session, workspace, judge = loaded.session, loaded.indexed.workspace, likely_judge(loaded)
+    if not (judge and any(each.judged for case in loaded.cases for each in case.assertions)):
+        return Foresight()
+    listing = ListingScheduler(session.dispatcher.store, session.why_unavailable)
+    measure_accuracy(judge, listing)
+    try_controls(judge, loaded.skill, loaded.cases, loaded.models[0], loaded.harness(listing))
+    calls = [item for item in listing.missing if item.kind == "judge"]
+    is_labelled = read_feedback([workspace.feedback(number) for number in workspace.iterations()]).labels
+    return Foresight(possible=calls) if is_labelled else Foresight(calls)
 
 
 def write_calibration(loaded: LoadedSkill, scheduler: Scheduler) -> Done:

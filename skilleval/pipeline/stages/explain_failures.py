@@ -1,5 +1,7 @@
 """`explain:<slug>`."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Benchmark
@@ -11,21 +13,35 @@ from skilleval.execution.run_job import run_job
 from skilleval.grading.verdicts import Attempt
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.plan import Foresight
 from skilleval.pipeline.stages.publish import write_card
 from skilleval.project.errors import UserError
+from skilleval.project.model_settings import ModelSettings
 from skilleval.project.records import read_record, write_record
 from skilleval.project.terminal import say
-from skilleval.scheduling.jobs import Failure, Scheduler, result_of
+from skilleval.scheduling.dry_run import Item
+from skilleval.scheduling.jobs import Estimate, Failure, Scheduler, result_of
+
+_TYPICAL_EXPLAINING = Estimate(12_000, 1_000)
+
+
+def foresee_explanation(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
+    model = _explainer(loaded)
+    return Foresight([Item("ask", model, _TYPICAL_EXPLAINING)] if model else [])
+
+
+def _explainer(loaded: LoadedSkill) -> ModelSettings | None:
+    return loaded.session.settings.improver() or loaded.session.judge_of(loaded.indexed)
 
 
 def explain_failures(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
-    session, slug, workspace = loaded.session, loaded.indexed.slug, loaded.indexed.workspace
+    slug, workspace = loaded.indexed.slug, loaded.indexed.workspace
     benchmark = read_record(workspace.benchmark, Benchmark)
     if not benchmark.failed_runs:
         workspace.explanation.unlink(missing_ok=True)
         say(f"{slug}: no run with the skill failed an assertion, so there is nothing to explain.")
         return Done(watch=[workspace.explanation])
-    if not (model := session.settings.improver() or session.judge_of(loaded.indexed)):
+    if not (model := _explainer(loaded)):
         raise UserError('explaining needs a model: set "improvement_model" in evals/models.json')
     runs = [(run, _attempt(loaded, run, scheduler)) for run in runs_to_read(benchmark.failed_runs)]
     if isinstance(found := explain(loaded.skill, runs, model, scheduler), Failure):

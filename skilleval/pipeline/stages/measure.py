@@ -73,14 +73,24 @@ def foresee_runs(loaded: LoadedSkill, model: ModelSettings, listed: Sequence[Ite
 
 
 def foresee_verdicts(loaded: LoadedSkill, model: ModelSettings, listed: Sequence[Item]) -> Foresight:
-    session, likely = loaded.session, _designed_runs(loaded, model)
-    judges = filter(None, (session.judge_of(loaded.indexed), session.settings.stand_in()))
-    judged = [any(assertion.judged for assertion in case.assertions) for case in loaded.cases] or [True]
+    likely = _designed_runs(loaded, model)
     runs = sum(item.kind == "run" for item in (*listed, *likely))
-    if session.options.judge and (count := round(runs * sum(judged) / len(judged))):
-        judge = min(judges, key=lambda judge: bool(session.why_unavailable(judge)), default=None)
-        likely += [Item("judge", judge, TYPICAL_JUDGING)] * count if judge else []
-    return _with_later_looks(loaded, listed, likely)
+    return _with_later_looks(loaded, listed, likely + judge_calls(loaded, loaded.cases, runs))
+
+
+def likely_judge(loaded: LoadedSkill) -> ModelSettings | None:
+    session = loaded.session
+    judges = (session.judge_of(loaded.indexed), session.settings.stand_in()) if session.options.judge else ()
+    return min(filter(None, judges), key=lambda judge: bool(session.why_unavailable(judge)), default=None)
+
+
+def judge_calls(loaded: LoadedSkill, cases: Sequence[Case], runs: int) -> list[Item]:
+    """For so many runs that are yet to be made, spread over these cases."""
+    judged = [any(assertion.judged for assertion in case.assertions) for case in cases] or [True]
+    count = round(runs * sum(judged) / len(judged))
+    return (
+        [Item("judge", judge, TYPICAL_JUDGING)] * count if count and (judge := likely_judge(loaded)) else []
+    )
 
 
 def _designed_runs(loaded: LoadedSkill, model: ModelSettings) -> list[Item]:

@@ -1,17 +1,21 @@
 """`versus:<slug> rival=<slug>`."""
 
 import dataclasses
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from skilleval.evaluation.versus import Contender, Versus, versus
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.plan import Foresight
+from skilleval.pipeline.stages.measure import judge_calls
 from skilleval.pipeline.stages.publish import write_card
 from skilleval.project.errors import UserError, did_you_mean
 from skilleval.project.records import write_record
 from skilleval.project.sandbox_settings import Grants
 from skilleval.project.terminal import say
+from skilleval.scheduling.dry_run import Item
 from skilleval.scheduling.jobs import Scheduler
 
 
@@ -24,6 +28,11 @@ def buy_versus(loaded: LoadedSkill, scheduler: Scheduler) -> Versus:
         raise UserError(f"neither skill has cases; write some, or run doit design:{loaded.indexed.slug}")
     first, second = _contender(loaded, rival, scheduler), _contender(rival, loaded, scheduler)
     return versus(first, second, loaded.models, loaded.looks[0])
+
+
+def foresee_versus(loaded: LoadedSkill, listed: Sequence[Item]) -> Foresight:
+    runs = sum(item.kind == "run" for item in listed)
+    return Foresight(judge_calls(loaded, [*loaded.cases, *_rival_of(loaded).cases], runs))
 
 
 def run_versus(loaded: LoadedSkill, scheduler: Scheduler) -> Done:

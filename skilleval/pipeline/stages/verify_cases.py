@@ -1,16 +1,24 @@
 """`verify:<slug>`."""
 
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from skilleval.analysis.numbers import counted
-from skilleval.evaluation.verification import Verification, VerifiedCase, verify_case
+from skilleval.evaluation.verification import BEYOND_A_SCRIPT, Verification, VerifiedCase, verify_case
 from skilleval.pipeline.done import Done
 from skilleval.pipeline.loaded_skill import LoadedSkill
+from skilleval.pipeline.plan import Foresight
+from skilleval.pipeline.stages.measure import judge_calls
 from skilleval.project.errors import ExitCode, UserError
 from skilleval.project.records import write_record
 from skilleval.project.terminal import say
+from skilleval.scheduling.dry_run import Item
 from skilleval.scheduling.jobs import Scheduler
+
+
+def foresee_verification(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
+    tried = [*loaded.cases, *(case for case in loaded.cases if case.solution)]
+    return Foresight(judge_calls(loaded, tried, len(tried)))
 
 
 def verify_cases(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
@@ -40,10 +48,11 @@ def verify_cases(loaded: LoadedSkill, scheduler: Scheduler) -> Done:
 
 
 def _findings(case: VerifiedCase) -> Iterator[str]:
-    if case.solution and case.solvable is False:
-        for verdict in case.solution.expectations:
-            if verdict.passed is False:
-                yield f'the solution fails "{verdict.text}": {verdict.evidence}'
+    for verdict in case.solution.expectations if case.solution else ():
+        if verdict.passed is False and case.solvable is False:
+            yield f'the solution fails "{verdict.text}": {verdict.evidence}'
+        elif verdict.evidence == BEYOND_A_SCRIPT:
+            yield f'"{verdict.text}" was not tried on the solution. {verdict.evidence}'
     if case.trivial:
         yield "doing nothing passes; add an assertion on what the task must produce"
     yield from {run.problem for run in (case.solution, case.nothing) if run and run.problem}

@@ -1,8 +1,12 @@
-"""`plan for=improve`: what an attempt is likely to take, and the most that it can."""
+"""`plan for=improve` and `for=ablate`: what each is likely to take, and the most that it can."""
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from skilleval.analysis.benchmark import Benchmark
+from skilleval.evaluation.evaluate import evaluate
+from skilleval.evaluation.harness import Arm
 from skilleval.improve.attempt_size import Size, size_of_search
 from skilleval.improve.frozen_cases import sizes_with_designed
 from skilleval.improve.held_out import split_cases, split_queries
@@ -16,10 +20,11 @@ from skilleval.pipeline.stages.improving.make_attempt import (
     measured_suite,
     usual_repeats,
 )
+from skilleval.pipeline.stages.measure import judge_calls
 from skilleval.pipeline.stages.measure_triggers import TYPICAL_TRIGGER
 from skilleval.project.records import read_optional
-from skilleval.scheduling.dry_run import Item
-from skilleval.skills.sections import sections_of
+from skilleval.scheduling.dry_run import Item, ListingScheduler
+from skilleval.skills.sections import sections_of, without_sections
 
 
 def foresee_attempt(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
@@ -59,6 +64,14 @@ def foresee_attempt(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
         add(runs, size.runs * triggering, size.most_runs)
         add_proposals(size)
     return foreseen
+
+
+def foresee_ablation(loaded: LoadedSkill, _: Sequence[Item]) -> Foresight:
+    listing = ListingScheduler(loaded.session.dispatcher.store, loaded.session.why_unavailable)
+    cases = [replace(case, assertions=()) for case in loaded.cases]
+    arms = [Arm("", without_sections(loaded.skill, [each])) for each in sections_of(loaded.skill.body)]
+    evaluate(loaded.skill, cases, arms, loaded.models, usual_repeats(loaded), loaded.harness(listing))
+    return Foresight(listing.missing + judge_calls(loaded, loaded.cases, len(listing.missing)))
 
 
 def _current_benchmark(loaded: LoadedSkill) -> Benchmark | None:
