@@ -14,7 +14,7 @@ from skilleval.pipeline.loaded_skill import read_sources
 from skilleval.pipeline.run import PipelineRun
 from skilleval.project.errors import UserError
 from skilleval.project.options import Options, parse_options
-from skilleval.project.paths import Project, enclosing_project
+from skilleval.project.paths import RESULTS_FOLDER, Project, enclosing_project
 from skilleval.project.records import read_optional
 from skilleval.suites.formats.listing import list_skills
 from skilleval.suites.suite import Case
@@ -128,6 +128,8 @@ def build_cards(run: PipelineRun, slugs: Sequence[str]) -> Evaluations:
 def load(project: str | PathLike[str] = ".") -> Evaluations:
     """The latest results of a built project, or of a `.skilleval` folder. It makes no call."""
     built = Project(Path(project))
+    if not (built.exists() or built.store.is_dir()) and (built.root / RESULTS_FOLDER).is_dir():
+        built = Project(built.root / RESULTS_FOLDER)
     if built.exists():
         slugs = [entry.slug for entry in list_skills(built, offline=True)]
     else:

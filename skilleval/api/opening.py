@@ -11,6 +11,7 @@ from skilleval.project.files import write_file
 from skilleval.project.options import Options
 from skilleval.project.paths import RESULTS_FOLDER, Project, enclosing_project, safe_name
 from skilleval.project.settings import LOCAL_MODEL, Settings, read_settings
+from skilleval.project.terminal import warn
 from skilleval.skills.entry import SkillEntry
 from skilleval.suites.formats.listing import entries_under, list_skills
 
@@ -52,6 +53,11 @@ def open_session(request: SkillRequest, alone: bool = False) -> tuple[Session, l
     """With the slugs asked for. `alone` leaves the other skills unread, which only triggers need."""
     project, listed, asked = find_entries(request)
     settings = read_settings(project) if project.exists() else Settings(execution_models=(LOCAL_MODEL,))
+    if not (project.exists() or request.project) and (holder := enclosing_project(request.skill)):
+        # It is not taken unasked, since a stranger's models.json can name any endpoint or command.
+        warn(
+            f"The project around this skill is not used. For its cases and store, add --out {holder.root}"
+        )
     is_new = not project.root.exists()
     session = Session(project, _with_models(settings, request), request.options, asked if alone else listed)
     if is_new:

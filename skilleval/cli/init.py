@@ -9,8 +9,8 @@ from skilleval.analysis.numbers import counted
 from skilleval.knowledge.pages import starter_files
 from skilleval.project.errors import ExitCode
 from skilleval.project.files import write_file
-from skilleval.project.overwrite_guard import SUBFOLDER, refuse_to_ignore
-from skilleval.project.paths import GENERATED_FOLDERS, RESULTS_FOLDER, Project
+from skilleval.project.overwrite_guard import refuse_to_ignore
+from skilleval.project.paths import GENERATED_FOLDERS, RESULTS_FOLDER, SUBFOLDER, Project
 from skilleval.project.records import FORMAT
 from skilleval.project.settings import LOCAL_MODEL
 from skilleval.project.terminal import say

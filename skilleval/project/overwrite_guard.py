@@ -5,12 +5,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from skilleval.project.errors import UserError
-from skilleval.project.paths import Project
+from skilleval.project.paths import SUBFOLDER, Project
 
 _LEADERBOARD_FILES = ("index.html", "leaderboard.json", "leaderboard.csv")
 _SIGNATURES = (b"Built by skilleval", b'"engine_version"', b'"always_loaded"')
 _SIGNED_RESULTS = ("*/preflight.json", "*/benchmark.json")
-SUBFOLDER = "skill-evals"
 
 
 def refuse_to_overwrite(project: Project) -> None:

@@ -9,6 +9,7 @@ from msgspec import Struct
 from skilleval.project.files import digest_bytes
 
 GENERATED_FOLDERS = ("workspaces", "skill-cards", "leaderboard")
+SUBFOLDER = "skill-evals"
 RESULTS_FOLDER = Path(".skilleval")
 """Where `skilleval eval` keeps results outside a project."""
 IMPROVED_SKILL = "SKILL-improved.md"
@@ -179,7 +180,9 @@ class Project(Struct, frozen=True):
 
 
 def enclosing_project(path: Path = Path()) -> Project | None:
-    """The project that this path is in, named from the current folder."""
+    """The project that this path is in, or else that of its repository, named from the current folder."""
     start = path.resolve()
-    roots = (Path(os.path.relpath(folder)) for folder in (start, *start.parents))
+    outward = (start, *start.parents)
+    top = next((folder for folder in outward if (folder / ".git").exists()), start)
+    roots = (Path(os.path.relpath(folder)) for folder in (*outward, top / SUBFOLDER))
     return next(filter(Project.exists, map(Project, roots)), None)

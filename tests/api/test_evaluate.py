@@ -59,7 +59,7 @@ def test_a_skill_in_no_project_keeps_its_results_in_the_current_folder(project, 
         result = skilleval.evaluate(
             "skills/alpha", model=MODEL, api_base=project.server.url, cases=["case-2"]
         )
-        assert skilleval.load(".skilleval")["alpha"] == result
+        assert skilleval.load(".skilleval")["alpha"] == skilleval.load(".")["alpha"] == result
     assert "partial" in result.flags
     assert result.failures("case-1")[0].startswith("case-1 was not run")
 

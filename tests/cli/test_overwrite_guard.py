@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+import skilleval
 from tests.support.git import commit_all
 from tests.support.project import MODEL, ScriptedProject, make_cases
 
@@ -62,3 +63,20 @@ def test_a_project_in_a_subfolder_finds_the_repositorys_skills(repository):
     assert inner.doit("gate", "against=HEAD").code == 0
     assert [repository.text(path) for path in FOREIGN] == ["Theirs."] * len(FOREIGN)
     assert not (repository.root / ".gitignore").exists()
+
+
+def test_commands_in_the_repository_use_the_project_in_the_offered_subfolder(repository):
+    commit_all(repository.root)
+    assert repository.skilleval("init", "skill-evals", "--model", MODEL).code == 0
+    inner = ScriptedProject(repository.root / "skill-evals", repository.server)
+    assert repository.skilleval("try", "skills/alpha").code == 0
+    assert skilleval.evaluate(repository.root / "skills/alpha").evidence == "helps"
+    assert (len(repository.server.take()), inner.build()) == (12, [])
+
+
+def test_a_project_elsewhere_is_named_and_not_taken_unasked(project):
+    project.add_skill("alpha")
+    project.root = project.root.parent
+    assert "add --out project" in project.skilleval("try", "project/skills/alpha").output
+    assert project.server.take() == []
+    assert project.skilleval("try", "project/skills/alpha", "--out", "project").code == 0
