@@ -55,9 +55,7 @@ def open_session(request: SkillRequest, alone: bool = False) -> tuple[Session, l
     settings = read_settings(project) if project.exists() else Settings(execution_models=(LOCAL_MODEL,))
     if not (project.exists() or request.project) and (holder := enclosing_project(request.skill)):
         # It is not taken unasked, since a stranger's models.json can name any endpoint or command.
-        warn(
-            f"The project around this skill is not used. For its cases and store, add --out {holder.root}"
-        )
+        warn(f"The project around this skill is not used. For its cases and store, add --out {holder.root}")
     is_new = not project.root.exists()
     session = Session(project, _with_models(settings, request), request.options, asked if alone else listed)
     if is_new:

@@ -33,16 +33,14 @@ class Draft:
 
 
 def read_log(path: Path) -> LoggedConversation:
-    lines = [
-        line for line in enumerate(read_text(path, str(path), _LARGEST_LOG).split("\n"), 1) if line[1].strip()
-    ]
+    lines = read_text(path, str(path), _LARGEST_LOG).split("\n")
     records = []
-    for number, line in lines:
+    for number, line in ((number, line) for number, line in enumerate(lines, 1) if line.strip()):
         try:
             records.append(json.loads(line))
         except (ValueError, RecursionError) as error:
             # The last line of a conversation that is still open may be half written.
-            if number != lines[-1][0] or not records:
+            if number != len(lines) or not records:
                 raise UserError(
                     f"{path}, line {number}: not JSON; give the conversation's .jsonl log"
                 ) from error

@@ -129,6 +129,9 @@ def test_another_turn_can_be_taken_and_no_draft_is_overwritten(skill):
     assert capture(skill, codex_log(), "--turn", 3).code == 2
 
 
+ASKED = '{"type": "user", "message": {"content": "Hello."}}\n'
+
+
 def drafted(project, records):
     finished = capture(project, records)
     assert finished.code == 0, finished.output
@@ -198,7 +201,9 @@ def test_codexs_editor_context_rewinds_and_other_ways_to_read(skill, bare):
     assert "all of logs/long.txt" in output and "all of data" not in output
 
 
-@pytest.mark.parametrize("content", ["", "Hello\nthere", "[1]\n", '{"type": "user"}\n', '{"a": 1}\n'])
+@pytest.mark.parametrize(
+    "content", ["", ASKED + "{,}\n", "Hello\nthere", "[1]\n", '{"type": "user"}\n', '{"a": 1}\n']
+)
 def test_what_is_no_log_gets_one_line(skill, content):
     skill.write("talk.jsonl", content)
     finished = skill.skilleval("capture", "talk.jsonl", "--skill", "alpha")
