@@ -1,6 +1,7 @@
 """The part of "up to date" that is not a `file_dep`: settings, outputs, and whether the work was finished."""
 
 import inspect
+import json
 import os
 import shutil
 from collections.abc import Mapping
@@ -46,7 +47,8 @@ class Freshness:
         """What doit saves for the next check."""
         return {
             "finished": settled and not (done.problem or done.stale),
-            "config": self._config(),
+            # As one string, since doit holds every task's values in memory.
+            "settings": json.dumps(self._config()),
             "files": {
                 path: self._file_digests.stamp(path) for path in map(str, (*self._step.targets, *done.watch))
             },
@@ -63,9 +65,9 @@ class Freshness:
     def _why_stale(self, values: Mapping[str, Any]) -> str | None:
         if STAGES[self._step.stage].always:
             return "it runs every time"
-        if "config" not in values:
+        if "settings" not in values:
             return "it has not been built yet"
-        config, saved = self._config(), values["config"]
+        config, saved = self._config(), json.loads(values["settings"])
         changed = (
             [] if config == saved else [key for key in config | saved if config.get(key) != saved.get(key)]
         )

@@ -26,11 +26,13 @@ class Limits(Struct, frozen=True, forbid_unknown_fields=True):
     @property
     def in_key(self) -> dict[str, object]:
         """For a run's key. A limit that stored runs were made without counts only once it is changed."""
+        values = structs.asdict(self).items()
         return {
-            field.name: value
-            for field in structs.fields(self)
-            if (value := getattr(self, field.name)) != field.default or field.name in _ALWAYS_IN_KEY
+            name: value for name, value in values if name in _ALWAYS_IN_KEY or value != getattr(_USUAL, name)
         }
+
+
+_USUAL = Limits()
 
 
 class Ceilings(Struct, frozen=True, forbid_unknown_fields=True):
