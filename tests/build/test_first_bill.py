@@ -2,13 +2,14 @@
 
 import shutil
 import threading
+import tracemalloc
 from collections import Counter
 
 import pytest
 
 from tests.support.long_runs import in_turns, turn_of
 from tests.support.project import MODEL, RULE, make_cases, obedient
-from tests.support.server import completion, error
+from tests.support.server import call, completion, error
 
 # The server reports 20 output tokens, so a call costs 2 cents and reserves 4.
 PRICED = {"input_usd_per_mtok": 0, "output_usd_per_mtok": 1000, "max_tokens": 40}
@@ -114,3 +115,26 @@ def test_gc_removes_the_journal_of_a_run_that_is_no_longer_asked_for(alpha):
     shutil.rmtree(alpha.root / "workspaces/alpha")
     assert "never finished" in alpha.skilleval("gc", "--delete").output
     assert not list(alpha.root.glob("workspaces/.store/unfinished/*"))
+
+
+def test_memory_follows_the_runs_in_flight_and_not_all_that_were_made(project):
+    size, runs = 1_000_000, 36
+
+    def write_then_answer(request):
+        if request.said_by("tool"):
+            return obedient(request)
+        return call("bash", command=f"head -c {size} /dev/urandom > out.bin; echo done")
+
+    project.configure(sandbox="none", concurrency=1, repeats=1)
+    project.add_skill("alpha")
+    project.build()
+    project.server.script = write_then_answer
+    project.add_skill("alpha", cases=make_cases("large", runs // 2))
+    tracemalloc.start()
+    try:
+        project.build()
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert len(list(project.root.glob("workspaces/alpha/iteration-2/**/out.bin"))) == runs
+    assert peak < size * runs * 0.75
