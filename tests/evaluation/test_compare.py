@@ -4,7 +4,7 @@ from skilleval.models.chat import Message, model_identity
 from skilleval.project.files import digest_value
 from skilleval.project.paths import Project
 from skilleval.project.settings import read_settings
-from tests.build.test_gate import commit_as_main
+from tests.evaluation.test_gate import commit_as_main
 from tests.support.project import JUDGE, RULE, ScriptedProject, make_cases, obedient
 from tests.support.server import call, error
 
