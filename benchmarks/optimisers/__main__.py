@@ -20,7 +20,8 @@ def main() -> None:
     problems = load_problems()
     parser = argparse.ArgumentParser(prog="python -m benchmarks.optimisers", description=__doc__)
     parser.add_argument("folder", type=Path, help="where replies, logs and results are kept")
-    parser.add_argument("--skilleval", action="store_const", const=sys.executable, help="run ours")
+    for ours in ("skilleval", "skilleval-lenient"):
+        parser.add_argument(f"--{ours}", dest=ours, action="store_const", const=sys.executable, help="run it")
     for peer in ("gepa", "skillopt"):
         parser.add_argument(f"--{peer}", type=os.path.abspath, metavar="PYTHON", help="run it on this Python")
     parser.add_argument("--proposer", nargs=2, metavar=("URL", "MODEL"), help="any OpenAI-style address")
@@ -32,7 +33,7 @@ def main() -> None:
         proposer = RemoteProposer(*arguments.proposer, os.environ.get("PROPOSER_API_KEY", "none"))
         models = Models(LocalExecutor(), proposer, arguments.folder.absolute())
         jobs = [(*pair, problems[name], models) for pair in pythons.items() for name in arguments.skills]
-        with ThreadPoolExecutor(len(problems)) as pool:
+        with ThreadPoolExecutor(len(jobs)) as pool:
             for future in [pool.submit(attempt, *job) for job in jobs]:
                 future.result()
     print(comparison(read_results(arguments.folder / "results")))

@@ -13,7 +13,13 @@ from benchmarks.optimisers.gateway import Gateway, Models
 from benchmarks.optimisers.problems import BUDGET_RUNS, MAX_TOKENS, Problem, described_cases, passes
 from skilleval.project.files import write_file
 
-TOOLS = {"skilleval": "skilleval", "gepa": "GEPA", "skillopt": "SkillOpt"}
+# What follows a hyphen is a setting of the same program.
+TOOLS = {
+    "skilleval": "skilleval",
+    "skilleval-lenient": "skilleval, regressions allowed",
+    "gepa": "GEPA",
+    "skillopt": "SkillOpt",
+}
 _PATIENCE_SECONDS = 86_400
 
 
@@ -38,9 +44,10 @@ def attempt(tool: str, python: str, problem: Problem, models: Models) -> None:
         return
     folder = models.folder / "attempts" / tool / problem.name
     shutil.rmtree(folder, ignore_errors=True)
-    write_file(folder / "job.json", json.dumps(_job(problem)))
-    with Gateway(models, f"{tool}-{problem.name}") as gateway:
-        code = _drive(tool, python, folder, gateway.url)
+    program, _, setting = tool.partition("-")
+    write_file(folder / "job.json", json.dumps({**_job(problem), "setting": setting}))
+    with Gateway(models, f"{program}-{problem.name}") as gateway:
+        code = _drive(program, python, folder, gateway.url)
     if code or gateway.faults:
         raise SystemExit(f"{tool} failed on {problem.name}: {gateway.faults[:1] or folder / 'log.txt'}")
     outcome = json.loads((folder / "outcome.json").read_bytes())
@@ -67,13 +74,13 @@ def _job(problem: Problem) -> dict:
     }
 
 
-def _drive(tool: str, python: str, folder: Path, url: str) -> int:
+def _drive(program: str, python: str, folder: Path, url: str) -> int:
     here = Path(__file__).resolve().parent
     variables = {"OPENAI_BASE_URL": url, "OPENAI_API_KEY": "made-up", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
-    if tool == "skilleval":
+    if program == "skilleval":
         variables["PYTHONPATH"] = str(here.parents[1])
     environment = clean_environment(folder.parent / "home", **variables)
-    command = [python, "-u", str(here / "drivers" / f"with_{tool}.py")]
+    command = [python, "-u", str(here / "drivers" / f"with_{program}.py")]
     with (folder / "log.txt").open("wb") as log:
         return subprocess.run(command, cwd=folder, env=environment, stdout=log, stderr=log).returncode
 

@@ -24,7 +24,7 @@ from skilleval.skills.skill import Skill
 from skilleval.suites.suite import Case, Split
 
 _MOST_FAILING = 12
-_MOST_PASSING = 3
+_MOST_CASES = 16
 _CHARACTERS_OF_ALL_CASES = 40_000
 _CHARACTERS_OF_A_CASE = 8000
 _GLIMPSE_CHARACTERS = 800
@@ -73,7 +73,8 @@ class Behaviour:
         lost = {case: sum(map(failures_in, runs)) for case, runs in own.items()}
         ranked = sorted(self.cases.train, key=lambda case: (case.id not in self.feedback, -lost[case.id]))
         failing = [case for case in ranked if lost[case.id] or case.id in self.feedback]
-        shown = failing[:_MOST_FAILING] + [case for case in ranked if case not in failing][:_MOST_PASSING]
+        # What passes must go on passing, so those cases take whatever places the failures leave.
+        shown = (failing[:_MOST_FAILING] + [case for case in ranked if case not in failing])[:_MOST_CASES]
         room = min(_CHARACTERS_OF_A_CASE, _CHARACTERS_OF_ALL_CASES // len(shown))
         return render_prompt(
             __package__,

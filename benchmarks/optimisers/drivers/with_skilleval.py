@@ -34,6 +34,8 @@ settings = {
         "openai/proposer": address,
     },
 }
+if job["setting"] == "lenient":
+    settings["improve"]["max_regressions"] = len(cases)
 header = f"---\nname: {name}\ndescription: {job['description']}\n---\n"
 
 subprocess.run([sys.executable, "-m", "skilleval", "init"], check=True)
