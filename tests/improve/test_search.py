@@ -23,6 +23,7 @@ from tests.improve.world import (
     in_turn,
     obedient,
     padding,
+    reply_to,
     skill_of,
     suite_of,
     unvarying,
@@ -233,3 +234,13 @@ def test_a_doubtful_wording_is_flagged_and_decides_nothing():
     assert found.outcome == "improved"
     for page in (render_log([found]), render_comparison_card(found, "0.1.0")):
         assert "It may speak to a grader" in page
+
+
+def test_passing_cases_take_the_places_that_the_failures_leave():
+    failing = HALVES.train[0]
+
+    def nearly_right(spec):
+        return reply_to(spec.prompt, "" if spec.prompt == failing.prompt else "Say apple birch cedar dune.")
+
+    _, models = attempt(GOOD, answer=nearly_right, force=True)
+    assert models.prompts[0].count("A successful run with the skill") == len(HALVES.train) - 1 > 3

@@ -43,7 +43,8 @@ folder.mkdir(parents=True)
 (folder / "SKILL.md").write_text(header + job["body"], encoding="utf-8")
 Path("evals", f"{name}.json").write_text(json.dumps({"skill_slug": name, "evals": cases}), encoding="utf-8")
 Path("evals/models.json").write_text(json.dumps(settings), encoding="utf-8")
-subprocess.run([sys.executable, "-m", "doit", f"improve:{name}", "force=1"], check=True)
+# With no judge named, the executor would be asked to judge the assertions that come with an edit.
+subprocess.run([sys.executable, "-m", "doit", f"improve:{name}", "force=1", "judge=0"], check=True)
 
 attempt = json.loads(Path("workspaces", name, "improvement.json").read_bytes())
 if attempt["outcome"] in ("ineligible", "unfinished"):
