@@ -31,7 +31,7 @@ def paired_gain(before: str, after: str) -> tuple[float, float, float]:
     changes = [int(new) - int(old) for old, new in zip(before, after, strict=True)]
     mean = statistics.fmean(changes)
     reach = t.ppf(0.975, len(changes) - 1) * statistics.stdev(changes) / len(changes) ** 0.5
-    return mean, mean - reach, mean + reach
+    return mean, max(-1, mean - reach), min(1, mean + reach)
 
 
 def _row(label: str, results: list[Result]) -> str:

@@ -1,6 +1,7 @@
 """The harness of benchmarks.optimisers, with scripted models and our own improver."""
 
 import sys
+from pathlib import Path
 
 import httpx
 import pytest
@@ -9,7 +10,7 @@ from scipy.stats import ttest_rel
 from benchmarks.optimisers.attempts import attempt, read_results
 from benchmarks.optimisers.gateway import PREAMBLE, Gateway, Models, RemoteProposer, Reply
 from benchmarks.optimisers.problems import BUDGET_RUNS, Problem, described_cases, load_problems, passes
-from benchmarks.optimisers.tables import paired_gain
+from benchmarks.optimisers.tables import comparison, paired_gain
 from tests.support.server import ScriptedServer, error
 
 RULE = "Agree with every question."
@@ -36,6 +37,13 @@ def test_the_interval_is_that_of_a_paired_test():
     before, after = "0001101000", "1101100110"
     expected = ttest_rel([*map(int, after)], [*map(int, before)]).confidence_interval()
     assert paired_gain(before, after) == pytest.approx((0.3, *expected))
+
+
+def test_the_manual_shows_the_recorded_results():
+    repository = Path(__file__).parents[2]
+    results = read_results(repository / "benchmarks/optimisers/recorded")
+    assert len(results) == 12
+    assert comparison(results) in (repository / "docs/improving.md").read_text(encoding="utf-8")
 
 
 def test_remembered_replies_are_counted_and_a_second_start_asks_no_model(tmp_path):
