@@ -7,6 +7,7 @@ from msgspec import Struct
 from skilleval.analysis.benchmark import Benchmark
 from skilleval.analysis.numbers import counted, listed, sentence
 from skilleval.analysis.runs import OLD_SKILL, PLACEBO, WITH_SKILL, WITHOUT_SKILL, RunResult
+from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS
 
 _ARMS = {
     WITH_SKILL: "with the skill",
@@ -24,6 +25,8 @@ _LIMIT_CURES = {
 _OTHER_LIMIT_CURE = 'Raise that limit under "limits" in evals/models.json.'
 _REFUSAL_CURE = "Look in their transcripts for what set it off, and reword that or use another model."
 _MOST_LACKS = 3
+# Recorded whether or not the task had any use for them.
+_ON_EVERY_RUN = (NO_TOOLS, NO_SANDBOX)
 
 
 class Hindrance(Struct, frozen=True):
@@ -46,8 +49,13 @@ def hindrances_of(run: RunResult) -> list[Hindrance]:
         found += [
             Hindrance("", f"failed where {each.detail}", sentence(f"Cure: {each.cure}"))
             for each in run.obstacles
+            if each not in _ON_EVERY_RUN or _wanted_tools(run)
         ]
     return list(dict.fromkeys(found))
+
+
+def _wanted_tools(run: RunResult) -> bool:
+    return bool(run.failed_calls or run.opened) or any(each.state == "blocked" for each in run.expectations)
 
 
 def describe(hindrance: Hindrance, benchmark: Benchmark) -> str:

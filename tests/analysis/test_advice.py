@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from skilleval.analysis.assertion_advice import Clues
 from skilleval.analysis.benchmark import Provenance
 from skilleval.analysis.skill_lines import SkillLines
+from skilleval.execution.obstacles import NO_SANDBOX, NO_TOOLS
 from skilleval.execution.records import Obstacle
 from skilleval.project.errors import Finding
 from tests.analysis.made_runs import PREFLIGHT, arm_runs, benchmark_of, paired
@@ -108,3 +109,12 @@ SKILL = "# Reports\n\nWrite the report with care.\nShow each amount in euros.\nå
 )
 def test_the_nearest_line_counts_the_frontmatter_and_may_be_none(assertion, line):
     assert SkillLines("---\ndescription: Amounts in euros\n---\n", SKILL).nearest(assertion) == line
+
+
+@pytest.mark.parametrize("lack", [NO_TOOLS, NO_SANDBOX])
+def test_having_no_tools_or_shell_excuses_only_runs_that_show_a_need_for_them(lack):
+    in_text = benchmark_of(paired(["00 00"] * 5, ["11 10"] * 5, obstacles=(lack,)))
+    assert ({fix.cause for fix in in_text.advice}, list(in_text.warnings)) == ({"skill"}, [])
+    assert in_text.recommendation.startswith("Do not install it")
+    needing = benchmark_of(paired(["000b 000b"] * 5, ["1110 1110"] * 5, obstacles=(lack,)))
+    assert (needing.advice[0].cause, needing.recommendation[:9]) == ("set-up", "No advice")
