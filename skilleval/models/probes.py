@@ -11,6 +11,7 @@ from skilleval.project.model_settings import ModelSettings
 from skilleval.scheduling.jobs import Estimate, JobError, JobKind, Meter
 
 _CODE = "7391"
+_TRIES = 3
 _LOOK_UP = Tool(
     "look_up_code",
     "Look up the code of a door.",
@@ -41,10 +42,16 @@ class ProbeJob(Struct, frozen=True):
     def _round_trip(self, meter: Meter) -> ChatReply:
         question = "Use your tool to look up the code of the front door, and then tell me the code."
         model, opening = model_for(self.model), (Message("system", "Be brief."), Message("user", question))
-        turn = model.complete(ChatRequest(opening, (_LOOK_UP,)), meter).message
-        if not turn.tool_calls:
+        # A model that samples may pass a tool over once, though it can call one.
+        for _ in range(_TRIES):
+            turn = model.complete(ChatRequest(opening, (_LOOK_UP,)), meter).message
+            if turn.tool_calls:
+                break
+        else:
             cure = 'turn on tool calls in its server, or set "tools": false in its model_settings'
-            raise JobError("rejected", f"it called no tool, and said {turn.text[:80]!r}; {cure}")
+            raise JobError(
+                "rejected", f"it called no tool in {_TRIES} tries, and said {turn.text[:80]!r}; {cure}"
+            )
         results = [Message("tool", _CODE, tool_call_id=call.id) for call in turn.tool_calls]
         reply = model.complete(ChatRequest((*opening, turn, *results), (_LOOK_UP,)), meter)
         if _CODE not in reply.message.text:

@@ -77,3 +77,9 @@ def test_a_dear_model_is_not_called_again(project):
 def test_a_sandbox_that_does_not_start_fails_with_its_cause(project):
     finished = examine(project, healthy, sandbox="docker")
     assert finished.code == 1 and 'names no "sandbox_image"' in line_about("sandbox", finished)
+
+
+def test_a_model_that_passes_the_tool_over_once_is_not_failed(project):
+    refusals = ["I have no tools."]
+    finished = examine(project, lambda sent: refusals.pop() if sent.tools and refusals else healthy(sent))
+    assert (finished.code, refusals) == (0, [])
