@@ -10,10 +10,10 @@ from skilleval.analysis.assertion_advice import Clues, advise_on_failures
 from skilleval.analysis.assertion_names import named
 from skilleval.analysis.benchmark import Benchmark, Cause, Fix
 from skilleval.analysis.failures import FailedVerdict, failures_by_cause, total_cost
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.hindrances import Hindrance, all_hindrances, describe, hindrances_of
 from skilleval.analysis.notes import at_ceiling
 from skilleval.analysis.numbers import counted, listed, named_cases, sentence
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.status import cures

@@ -24,7 +24,7 @@ def look_level(repeats: int) -> float:
 
 def is_settled(runs: Sequence[RunResult]) -> bool:
     """Whether one model's runs need no more repeats: the verdict is in, or nothing can be compared."""
-    from skilleval.analysis.frames import Pairing
+    from skilleval.analysis.pairing import Pairing
 
     pairing = Pairing(runs, WITH_SKILL, WITHOUT_SKILL)
     return not pairing or bool(pairing.difference().sign(look_level(pairing.most_repeats)))

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from skilleval.analysis.benchmark import Contrast, Evidence, Interval
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.numbers import tidy
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.statistics import Difference, across_cases
 

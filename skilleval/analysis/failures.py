@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.hindrances import Hindrance, hindrances_of
 from skilleval.analysis.numbers import tidy
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.runs import WITH_SKILL, Expectation, RunResult
 
 

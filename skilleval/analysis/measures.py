@@ -18,8 +18,8 @@ from skilleval.analysis.benchmark import (
     Spread,
 )
 from skilleval.analysis.contrast import LEVEL, as_contrast, wider_interval
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.numbers import tidy, tidy_known
+from skilleval.analysis.pairing import Measure, Pairing
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL
 from skilleval.analysis.score import SHORTEST_SECONDS, Overhead, capped, score_parts, verdict_for
 from skilleval.analysis.statistics import difference
@@ -90,9 +90,9 @@ def _score_model(pairing: Pairing, model: str, provenance: Provenance) -> tuple[
     return result, parts
 
 
-def _ratio(pairing: Pairing, model: str, column: str, floor: float = 0.0) -> float | None:
+def _ratio(pairing: Pairing, model: str, measure: Measure, floor: float = 0.0) -> float | None:
     """Over the cases where both arms have a value."""
-    both = np.array([pairing.cases(arm, model)[column].to_numpy() for arm in (WITH_SKILL, WITHOUT_SKILL)])
+    both = np.array([[*pairing.by_case(measure, arm, model).values()] for arm in (WITH_SKILL, WITHOUT_SKILL)])
     known = both[:, ~np.isnan(both).any(axis=0)]
     if not known.size:
         return None
@@ -112,18 +112,18 @@ def run_summary(pairing: Pairing, extra_arms: Sequence[Pairing]) -> RunSummary:
 
 
 def _arm_summary(pairing: Pairing, arm: str) -> ArmSummary:
-    chosen = (pairing.runs["arm"] == arm).to_numpy()
-
-    def spread(column: str) -> Spread:
-        values = pairing.runs[column].to_numpy()[chosen]
+    def spread(measure: Measure) -> Spread:
+        values = pairing.by_run(measure, arm)
         known = values[~np.isnan(values)]
         if not known.size:
             return Spread()
         stddev = known.std(ddof=1) if known.size > 1 else 0.0
-        return Spread(*map(tidy_known, (pairing.mean(arm, column), stddev, known.min(), known.max())))
+        return Spread(*map(tidy_known, (pairing.mean(arm, measure), stddev, known.min(), known.max())))
 
-    cost = tidy_known(pairing.runs["cost_usd"].to_numpy()[chosen].sum())
-    return ArmSummary(spread("pass_rate"), spread("seconds"), spread("tokens"), int(chosen.sum()), cost)
+    costs = pairing.by_run("cost_usd", arm)
+    return ArmSummary(
+        spread("pass_rate"), spread("seconds"), spread("tokens"), len(costs), tidy_known(costs.sum())
+    )
 
 
 def _minus(first: Spread, second: Spread) -> float | None:

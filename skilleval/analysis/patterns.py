@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from skilleval.analysis.benchmark import AssertionResult, Pattern
-from skilleval.analysis.frames import blocked_assertions
 from skilleval.analysis.numbers import tidy
+from skilleval.analysis.pairing import blocked_assertions
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.analysis.statistics import drop_probability
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from skilleval.analysis.auto_repeats import LAST_FULL_LOOK
 from skilleval.analysis.benchmark import Benchmark
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.numbers import counted
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.score import WORTHWHILE_DELTA
 from skilleval.analysis.statistics import Difference, varies
 
@@ -73,8 +73,8 @@ def _growth_needed(difference: Difference, level: float, target: float) -> float
 
 
 def _price(pairing: Pairing, growth: float) -> str:
-    more = counted(round(len(pairing.runs) * (growth - 1)), "more run")
-    cost = pairing.runs["cost_usd"].to_numpy().sum() * (growth - 1)
+    costs = pairing.by_run("cost_usd")
+    more, cost = counted(round(len(costs) * (growth - 1)), "more run"), costs.sum() * (growth - 1)
     if np.isnan(cost):
         return f"{more}, at a price that is not known"
     if not cost:

@@ -40,7 +40,7 @@ def find_regressions(runs: Sequence[RunResult], arm: str, other: str) -> list[Re
 
 def compare_assertions(runs: Sequence[RunResult], arm: str, other: str) -> list[Regression]:
     """Every assertion with a verdict in both arms, on each model, whether it dropped or not."""
-    from skilleval.analysis.frames import comparable_assertions
+    from skilleval.analysis.pairing import comparable_assertions
     from skilleval.analysis.statistics import drop_probability
 
     keys = sorted(comparable_assertions(runs, arm, other))

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from skilleval.analysis.benchmark import Provenance, Status
-from skilleval.analysis.frames import blocked_assertions
 from skilleval.analysis.numbers import counted, sentence
+from skilleval.analysis.pairing import blocked_assertions
 from skilleval.analysis.ranking import FEWEST_RANKED_CASES
 from skilleval.analysis.runs import WITH_SKILL, WITHOUT_SKILL, RunResult
 from skilleval.preflight.report import Preflight

@@ -9,12 +9,12 @@ from skilleval.analysis.assertion_advice import Clues
 from skilleval.analysis.benchmark import Benchmark, Provenance
 from skilleval.analysis.conclusions import consistency, headline, recommendation
 from skilleval.analysis.contrast import as_contrast
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.hindrances import hindrance_flags, write_warnings
 from skilleval.analysis.history import change_since
 from skilleval.analysis.measures import case_results, interval_level, run_summary, with_score
 from skilleval.analysis.notes import write_notes
 from skilleval.analysis.own_rules import own_rule_results
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.patterns import assertion_results
 from skilleval.analysis.power import describe_power
 from skilleval.analysis.readiness import readiness

@@ -9,8 +9,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.interval_margin import Numbers
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.regressions import CONFIRMING_REPEATS, compare_assertions
 from skilleval.analysis.runs import RunResult
 from skilleval.analysis.statistics import Difference

@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from skilleval.analysis.benchmark import Evidence, Interval
 from skilleval.analysis.contrast import LEVEL, as_contrast
-from skilleval.analysis.frames import Pairing
 from skilleval.analysis.numbers import counted, tidy_known, with_interval
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.runs import WITH_SKILL, RunResult
 from skilleval.analysis.status import unavailable_models, why_broken
 from skilleval.evaluation.evaluate import evaluate

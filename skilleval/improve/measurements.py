@@ -8,7 +8,7 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from skilleval.analysis.frames import Pairing
+from skilleval.analysis.pairing import Pairing
 from skilleval.analysis.runs import OLD_SKILL, WITH_SKILL, RunResult, weighted_score
 from skilleval.analysis.statistics import varies
 from skilleval.evaluation.harness import Arm

@@ -1,18 +1,21 @@
-"""Which runs and verdicts count, as pandas frames."""
+"""Which runs and verdicts count, and two arms' runs paired by model and case."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import fmean
-from typing import NamedTuple
+from typing import Literal, NamedTuple, TypeGuard
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
 from skilleval.analysis.runs import Expectation, RunResult, total_tokens, weighted_score
 from skilleval.analysis.statistics import Difference, Sample, difference, pooled
 
 # An input token costs about a fifth of an output token.
 INPUT_TOKEN_WEIGHT = 0.2
+
+Measure = Literal["pass_rate", "seconds", "tokens", "priced_tokens", "cost_usd"]
 
 
 class AssertionKey(NamedTuple):
@@ -26,6 +29,19 @@ class _ScoredRun(NamedTuple):
     rate: float
     verdicts: list[Expectation]
     """Those that the rate is of."""
+
+    def value(self, measure: Measure) -> float | None:
+        match measure:
+            case "pass_rate":
+                return self.rate
+            case "seconds":
+                return self.run.seconds
+            case "tokens":
+                return total_tokens(self.run)
+            case "priced_tokens":
+                return total_tokens(self.run, INPUT_TOKEN_WEIGHT)
+            case "cost_usd":
+                return self.run.cost_usd
 
 
 def blocked_assertions(runs: Iterable[RunResult]) -> set[AssertionKey]:
@@ -59,26 +75,35 @@ class Pairing:
     ) -> None:
         self.arm, self.other = arm, other
         self._scored = _scored_runs(runs, arm, other)
-        self.runs, self._samples = _run_frame(self._scored), _samples(self._scored)
-        models = sorted(set(self.runs["model"].tolist()))
+        self._cases: dict[tuple[str, str], dict[str, list[_ScoredRun]]] = {}
+        """By arm and model. Both arms list the same cases, in the order of their ids."""
+        for each in sorted(self._scored, key=lambda each: (each.run.case, each.run.repeat)):
+            cases = self._cases.setdefault((each.run.arm, each.run.model), {})
+            cases.setdefault(each.run.case, []).append(each)
+        most = max((len(runs) for cases in self._cases.values() for runs in cases.values()), default=0)
+        self._samples = {key: _sample(list(cases.values()), most) for key, cases in self._cases.items()}
+        models = sorted({model for _, model in self._cases})
         self.weights = {model: (weights or {}).get(model, 1.0) for model in models}
-        table = self.runs.groupby(list(_LABELS)).mean()
-        self._cases = {(name, model): table.loc[name, model] for name in (arm, other) for model in models}
 
     def __bool__(self) -> bool:
         return bool(self.weights)
 
     @property
     def case_ids(self) -> set[str]:
-        return set(self.runs["case"].tolist())
+        return {each.run.case for each in self._scored}
 
     @property
     def most_repeats(self) -> int:
         return max(map(self.repeats, self.weights))
 
-    def cases(self, arm: str, model: str) -> pd.DataFrame:
-        """A row of means for each case. Both arms list the same cases in the same order."""
-        return pd.DataFrame(self._cases[arm, model])
+    def by_run(self, measure: Measure, arm: str | None = None) -> NDArray[np.float64]:
+        """For the runs of one arm, or of both. NaN where it is unknown."""
+        return np.array([each.value(measure) for each in self._scored if arm in (None, each.run.arm)], float)
+
+    def by_case(self, measure: Measure, arm: str, model: str) -> dict[str, float]:
+        """The mean of each case's known values, or NaN."""
+        cases = self._cases[arm, model].items()
+        return {case: _mean_of_known(each.value(measure) for each in runs) for case, runs in cases}
 
     def samples(self, model: str) -> tuple[Sample, Sample]:
         return self._samples[self.arm, model], self._samples[self.other, model]
@@ -91,13 +116,15 @@ class Pairing:
         parts = [difference(*self.samples(model)) for model in self.weights]
         return pooled(parts, list(self.weights.values()))
 
-    def mean(self, arm: str, column: str) -> float | None:
+    def mean(self, arm: str, measure: Measure) -> float | None:
         """Over repeats, then cases, then models. None where no run has a value."""
-        return self.weighted({model: self.cases(arm, model)[column].mean() for model in self.weights})
+        return self.weighted(
+            {model: _mean_of_known(self.by_case(measure, arm, model).values()) for model in self.weights}
+        )
 
     def weighted(self, by_model: Mapping[str, float | None]) -> float | None:
         """The weighted mean of the known values."""
-        known = {model: value for model, value in by_model.items() if value is not None and pd.notna(value)}
+        known = {model: value for model, value in by_model.items() if _is_known(value)}
         total = sum(self.weights[model] for model in known)
         return float(sum(self.weights[model] * known[model] for model in known) / total) if known else None
 
@@ -119,13 +146,17 @@ class Pairing:
         """Each case's pass rate, over the models that ran it."""
         by_case: dict[str, dict[str, float]] = defaultdict(dict)
         for model in self.weights:
-            for case, rate in self.cases(arm, model)["pass_rate"].items():
-                by_case[str(case)][model] = rate
+            for case, rate in self.by_case("pass_rate", arm, model).items():
+                by_case[case][model] = rate
         return {case: self.weighted(rates) or 0.0 for case, rates in by_case.items()}
 
 
-_LABELS = ("arm", "model", "case")
-_MEASURES = ("pass_rate", "seconds", "tokens", "priced_tokens", "cost_usd")
+def _is_known(value: float | None) -> TypeGuard[float]:
+    return value is not None and not math.isnan(value)
+
+
+def _mean_of_known(values: Iterable[float | None]) -> float:
+    return fmean(list(filter(_is_known, values)) or [math.nan])
 
 
 def _scored_runs(runs: Sequence[RunResult], arm: str, other: str) -> list[_ScoredRun]:
@@ -142,27 +173,6 @@ def _scored_runs(runs: Sequence[RunResult], arm: str, other: str) -> list[_Score
         if (rate := weighted_score(verdicts)) is not None:
             scored.append(_ScoredRun(run, rate, [each for each in verdicts if each.passed is not None]))
     return scored
-
-
-def _run_frame(scored: Sequence[_ScoredRun]) -> pd.DataFrame:
-    labels = [(run.arm, run.model, run.case) for run, *_ in scored]
-    measures = [
-        (rate, run.seconds, total_tokens(run), total_tokens(run, INPUT_TOKEN_WEIGHT), run.cost_usd)
-        for run, rate, _ in scored
-    ]
-    return pd.concat(
-        [pd.DataFrame(labels, columns=_LABELS), pd.DataFrame(measures, columns=_MEASURES, dtype=float)],
-        axis=1,
-    )
-
-
-def _samples(scored: Sequence[_ScoredRun]) -> dict[tuple[str, str], Sample]:
-    """By arm and model, with the cases in the order of their ids."""
-    cells: dict[tuple[str, str], dict[str, list[_ScoredRun]]] = defaultdict(lambda: defaultdict(list))
-    for each in sorted(scored, key=lambda each: (each.run.case, each.run.repeat)):
-        cells[each.run.arm, each.run.model][each.run.case].append(each)
-    most = max((len(runs) for cases in cells.values() for runs in cases.values()), default=0)
-    return {key: _sample(list(cases.values()), most) for key, cases in cells.items()}
 
 
 def _sample(cases: Sequence[Sequence[_ScoredRun]], repeats: int) -> Sample:
