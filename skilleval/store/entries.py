@@ -70,17 +70,24 @@ class Store:
     def get(self, key: str) -> Entry | None:
         """The newest entry, whole. None if it is absent or damaged."""
         entry = next(self.versions(key), None)
-        if entry and entry.files:
-            return replace(entry, value=Raw(LargeResult(entry, self.large_files).read()), files=())
-        return entry
+        return entry and self.unpack(entry)
+
+    def pack(self, key: str, value: bytes, cost_usd: float | None) -> Entry:
+        """Stores the value's large files, but not the entry."""
+        rest, files = self.large_files.take_out(value)
+        return Entry(FORMAT, key, digest_bytes(rest), cost_usd, Raw(rest), files)
+
+    def unpack(self, entry: Entry) -> Entry:
+        if not entry.files:
+            return entry
+        return replace(entry, value=Raw(LargeResult(entry, self.large_files).read()), files=())
 
     def result(self, entry: Entry) -> bytes | LargeResult:
         return LargeResult(entry, self.large_files) if entry.files else bytes(entry.value)
 
     def put(self, key: str, value: bytes, cost_usd: float | None) -> Entry:
         """Add a version, unless the newest already has this value."""
-        rest, files = self.large_files.take_out(value)
-        entry = Entry(FORMAT, key, digest_bytes(rest), cost_usd, Raw(rest), files)
+        entry = self.pack(key, value, cost_usd)
         if entry != next(self.versions(key), None):
             content = msgspec.json.encode(entry)
             damaged = self._damaged.intersection(self.paths(key))
@@ -127,14 +134,14 @@ class Store:
             entry = None
         if entry and entry.format > FORMAT:
             raise UserError(f"{self.folder.name}: written by a later release; upgrade skilleval")
-        if entry and entry.key == path.name[:_KEY_LENGTH] and self._is_sound(entry):
+        if entry and entry.key == path.name[:_KEY_LENGTH] and self.is_sound(entry):
             return entry
         if path not in self._damaged:
             self._damaged.add(path)
             log.warning("the stored result %s is damaged and will be redone", path.name[:12])
         return None
 
-    def _is_sound(self, entry: Entry) -> bool:
+    def is_sound(self, entry: Entry) -> bool:
         has_its_files = all(self.large_files.is_sound(file.digest) for file in entry.files)
         return has_its_files and entry.checksum == digest_bytes(bytes(entry.value))
 
