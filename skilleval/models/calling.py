@@ -11,7 +11,7 @@ from typing import Any
 
 import httpx
 
-from skilleval.models.catalogue import load_litellm
+from skilleval.models.catalogue import introduce, load_litellm
 
 _preparing = threading.Lock()
 _current = threading.local()
@@ -26,9 +26,10 @@ class Exchange:
     """A 200 as the provider sent it. litellm drops refusals, errors and the order of blocks."""
 
 
-def prepare() -> None:
+def prepare(litellm_name: str) -> None:
     with _preparing:
         _prepare_once()
+        introduce(litellm_name)
 
 
 def send(parameters: dict[str, Any], seconds: float) -> Exchange:
