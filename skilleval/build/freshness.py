@@ -12,9 +12,9 @@ from typing import Any
 from doit.dependency import FileChangedChecker
 
 from skilleval.pipeline.done import Done
-from skilleval.pipeline.file_digests import FileDigests, engine_digest
 from skilleval.pipeline.stages import STAGES
 from skilleval.pipeline.steps import Step
+from skilleval.project.file_digests import FileDigests, engine_digest
 
 
 @lru_cache(maxsize=4096)

@@ -88,7 +88,8 @@ class PipelineRun:
             self.session.expected_jobs += sum(len(plan.items) for plan in plans)
             self._buyer.buy(plans)
         if any(step.stage == "card" for step in steps):
-            _prepare_for_cards()
+            # It takes half a second, which waiting for the first replies can hide.
+            import_module("skilleval.pipeline.stages.write_benchmark")
 
     def render(self, step: Step) -> Done:
         """A step's problem is recorded and not raised, so that it blocks no other."""
@@ -167,14 +168,6 @@ class PipelineRun:
 
     def __exit__(self, *_: object) -> None:
         self.close()
-
-
-def _prepare_for_cards() -> None:
-    """Loading pandas and the templates takes a second, which waiting for the first replies can hide."""
-    from skilleval.reports.rendering import compile_ahead
-
-    import_module("skilleval.pipeline.stages.write_benchmark")
-    compile_ahead("card", "report")
 
 
 def _failed(step: Step, error: Exception) -> Done:

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 
 from skilleval.execution.sandbox.machine_state import forget_machine
 from skilleval.execution.skill_menu import Listing
-from skilleval.pipeline.file_digests import FileDigests, digest_file
 from skilleval.pipeline.skill_index import IndexedSkill, index_skill, load_index
 from skilleval.project.documents import read_text
 from skilleval.project.errors import ExitCode, UserError, did_you_mean
+from skilleval.project.file_digests import FileDigests, digest_file
 from skilleval.project.model_settings import ModelSettings
 from skilleval.project.options import Options
 from skilleval.project.overwrite_guard import refuse_to_overwrite

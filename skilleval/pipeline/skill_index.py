@@ -10,8 +10,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from skilleval.execution.skill_menu import Listing, listing_of
-from skilleval.pipeline.file_digests import FileDigests, engine_digest
 from skilleval.project.errors import UserError
+from skilleval.project.file_digests import FileDigests, engine_digest
 from skilleval.project.files import digest_value, write_file
 from skilleval.project.paths import Project, Workspace
 from skilleval.project.records import FORMAT

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from skilleval.reports import escaping, formatting
 
 if TYPE_CHECKING:
-    from jinja2 import Environment, Template
+    from jinja2 import Environment
 
 
 def _as_markup(escape: Callable[..., str]) -> Callable[..., Markup]:
@@ -28,7 +28,10 @@ def _xml_value(value: object) -> object:
 def _environment(markdown: bool) -> "Environment":
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
+    from skilleval.project.template_cache import TemplateCache
+
     environment = Environment(
+        bytecode_cache=TemplateCache(),
         loader=PackageLoader("skilleval.reports"),
         undefined=StrictUndefined,
         autoescape=True,
@@ -47,18 +50,8 @@ def _environment(markdown: bool) -> "Environment":
 
 def render(template: str, /, **values: object) -> str:
     """Fill a file of `templates/`. One named `*.md.j2` is Markdown; any other is HTML or XML."""
-    return _compiled(template).render(values)
+    return _environment(template.endswith(".md.j2")).get_template(template).render(values)
 
 
 def template_text(name: str) -> str:
     return (files("skilleval.reports") / "templates" / name).read_text(encoding="utf-8")
-
-
-def compile_ahead(*prefixes: str) -> None:
-    for name in _environment(False).list_templates(extensions=["j2"]):
-        if name.startswith(prefixes):
-            _compiled(name)
-
-
-def _compiled(name: str) -> "Template":
-    return _environment(name.endswith(".md.j2")).get_template(name)
