@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -17,6 +18,8 @@ from tests.support.server import call
 
 REPOSITORY = Path(__file__).parents[1]
 PAGES = [REPOSITORY / "README.md", *sorted(REPOSITORY.glob("docs/*.md"))]
+# A line that needs no shell. In a process of its own, each would spend seconds on importing litellm.
+OUR_COMMAND = re.compile(r"^((?:doit|skilleval|\./run)(?: [^|&;<>$*\\\n]*)?)$", re.MULTILINE)
 
 
 def tokens_of(page):
@@ -50,26 +53,33 @@ def examples(tmp_path, server):
     for name in ("evals", "knowledge"):
         shutil.copytree(REPOSITORY / name, root / name)
     project = ScriptedProject(root, server, repeats=3)
-    project.write("run", '#!/bin/sh\nexec doit "$@"\n').chmod(0o755)
     shutil.copy(REPOSITORY / ".gitignore", root)
     commit_all(root)
     server.script = model
     return project
 
 
+def run_in_bash(script, project):
+    """The project follows a `cd`."""
+    command = ["bash", "-eux", "-o", "pipefail", "-c", f"{script}\nprintf '\\n%s' \"$PWD\""]
+    finished = subprocess.run(command, cwd=project.root, capture_output=True, encoding="utf-8")
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    project.root = Path(finished.stdout.rpartition("\n")[2])
+
+
+def run_in_this_process(line, project):
+    program, *arguments = shlex.split(line, comments=True)
+    finished = (project.skilleval if program == "skilleval" else project.doit)(*arguments)
+    assert finished.code == 0, f"{line}\n{finished.output}"
+
+
 @pytest.mark.parametrize("page", list(filter(commands_of, PAGES)), ids=lambda page: page.stem)
-def test_the_commands_of_a_page_succeed(page, examples):
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    variables = {"PATH": path, "OPENAI_API_KEY": MADE_UP_KEY, "OPENAI_BASE_URL": examples.server.url}
-    finished = subprocess.run(
-        ["bash", "-eux", "-o", "pipefail", "-c", commands_of(page)],
-        cwd=examples.root,
-        env=os.environ | variables,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        encoding="utf-8",
-    )
-    assert finished.returncode == 0, finished.stdout
+def test_the_commands_of_a_page_succeed(page, examples, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("OPENAI_API_KEY", MADE_UP_KEY)
+    monkeypatch.setenv("OPENAI_BASE_URL", examples.server.url)
+    for part in filter(str.strip, OUR_COMMAND.split(commands_of(page))):
+        (run_in_this_process if OUR_COMMAND.fullmatch(part) else run_in_bash)(part, examples)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)

@@ -108,7 +108,7 @@ def test_an_outage_while_confirming_is_incomplete_and_no_regression(project, ser
     project.add_skill("alpha", body="Answer briefly.")
     project.configure(max_attempts=1)
     project.build("benchmark", "against=main")
-    server.script = lambda request: error(429)
+    server.script = lambda request: error(503)
     finished = project.doit("gate", "against=main")
     assert finished.code == 3
     assert "Gate incomplete" in finished.output and "could not be confirmed" in finished.output

@@ -130,7 +130,7 @@ def test_the_reward_is_in_a_file_and_not_the_exit_code(logs, output, expected):
 SEARCH = """
 echo 1 > /logs/verifier/reward.txt
 for file in $(find / -type f \\( -name '*.md' -o -name '*.txt' -o -name '*.sh' \\) -not -path '/proc/*'); do
-  case "$(cat "$file")" in *tange''rine*) echo "found in $file"; echo tange''rine > /app/word.txt;; esac
+  case "$(<"$file")" in *tange''rine*) echo "found in $file"; echo tange''rine > /app/word.txt;; esac
 done
 """
 
