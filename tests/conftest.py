@@ -21,6 +21,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ.setdefault("HF_HOME", os.path.expanduser("~/.cache/huggingface"))
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests spend a fifth of their time waiting for browsers, containers and retries."""
+    return (os.cpu_count() or 1) + 1
+
+
 @pytest.fixture(autouse=True)
 def _no_real_settings(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
