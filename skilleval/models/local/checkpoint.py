@@ -5,10 +5,14 @@ import shutil
 from pathlib import Path
 from typing import Any
 
-import httpx
 from filelock import FileLock
-from huggingface_hub import cached_assets_path, snapshot_download
-from huggingface_hub.errors import HFValidationError, LocalEntryNotFoundError, RepositoryNotFoundError
+from huggingface_hub import cached_assets_path, hf_hub_download, snapshot_download
+from huggingface_hub.errors import (
+    EntryNotFoundError,
+    HFValidationError,
+    LocalEntryNotFoundError,
+    RepositoryNotFoundError,
+)
 from tokenizers import Tokenizer
 
 from skilleval.project.files import digest_value
@@ -42,7 +46,7 @@ class Checkpoint:
         folder = converted if converted.is_dir() else self._fetch(*_TEXT_FILES)
         for name in _REQUIRED_FILES:
             if not (folder / name).is_file():
-                raise self.unavailable(f"no {name}; name a folder or a hub model in Hugging Face's layout")
+                raise self._lacks(name)
         try:
             config = read_json(folder / "config.json")
         except ValueError as error:
@@ -69,6 +73,9 @@ class Checkpoint:
 
     def unavailable(self, reason: str) -> JobError:
         return JobError("unavailable", f"local/{self._source}: {reason}")
+
+    def _lacks(self, name: str) -> JobError:
+        return self.unavailable(f"no {name}; name a folder or a hub model in Hugging Face's layout")
 
     def _convert(self, target: Path) -> None:
         from skilleval.models.local.convert import convert
@@ -106,12 +113,19 @@ class Checkpoint:
                 raise self.unavailable("no such folder")
             return self._folder
         try:
-            return Path(snapshot_download(self._source, allow_patterns=list(patterns)))
+            # The commit that a file came from, since a mirror may name one that it cannot list.
+            commit = Path(hf_hub_download(self._source, "config.json")).parent.name
+            return Path(snapshot_download(self._source, revision=commit, allow_patterns=list(patterns)))
         except (RepositoryNotFoundError, HFValidationError) as error:
             raise self.unavailable("no such folder, and no such public model on Hugging Face") from error
-        except (LocalEntryNotFoundError, httpx.HTTPError) as error:
+        # Each major version of the hub's client raises the errors of another HTTP library.
+        except Exception as error:
+            if isinstance(error, EntryNotFoundError) and not isinstance(error, LocalEntryNotFoundError):
+                raise self._lacks("config.json") from error
+            cause = str(error).strip().partition("\n")[0]
             cure = "check its name, and the network, which its first use needs"
-            raise JobError("unreachable", f"local/{self._source}: could not be downloaded; {cure}") from error
+            message = f"local/{self._source}: could not be downloaded ({cause}); {cure}"
+            raise JobError("unreachable", message) from error
 
 
 def read_json(path: Path) -> dict[str, Any]:
