@@ -5,6 +5,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from tests.execution.support import needs_sandbox
 from tests.support.git import commit_all
 from tests.support.project import JUDGE, RULE, ScriptedProject, make_cases, obedient
 from tests.support.server import call, error
@@ -128,6 +129,7 @@ def test_versus_needs_a_rival_and_concludes_nothing_from_missing_runs(project, s
     assert project.json("workspaces/alpha/versus-beta.json")["delta"] is None
 
 
+@needs_sandbox
 def test_three_faults_in_every_case_are_not_an_item_for_each_case(project, server):
     def checks(day):
         wanted = [f"2026-03-0{day}", f"{day}9.00", "Accounts Recievable"]

@@ -70,6 +70,7 @@ def test_a_long_document_can_be_read_on_from_where_it_was_cut(server):
     assert ("The end" in start, "The end" in rest) == (False, True)
 
 
+@needs_sandbox
 def test_a_model_that_takes_no_images_is_told_so_and_the_record_names_the_cure(server):
     record = play(server, call("read_file", path="chart.png"), case=replace(CASE, files=(image(),)))
     assert (record.steps[0].failed, record.obstacles) == (True, (NO_IMAGES,))
