@@ -1,5 +1,6 @@
 """Which model stands behind a name."""
 
+import os
 import pkgutil
 from dataclasses import dataclass
 from functools import cache
@@ -59,12 +60,17 @@ def _only_executes(settings: ModelSettings) -> str:
 
 
 def _model(settings: ModelSettings) -> Model:
-    return _model_once(msgspec.json.encode(settings))
+    words = (settings.name.removeprefix("local/"), *(settings.command or ()))
+    named_paths = tuple(os.path.abspath(word) for word in words if os.path.exists(word))
+    return _model_once(msgspec.json.encode(settings), named_paths)
 
 
 @cache
-def _model_once(encoded_settings: bytes) -> Model:
-    """One model for each set of settings, which come as JSON because a dict in them has no hash."""
+def _model_once(encoded_settings: bytes, named_paths: tuple[str, ...]) -> Model:
+    """One model for each set of settings and the files that these name, which differ between projects.
+
+    The settings come as JSON because a dict in them has no hash.
+    """
     settings = msgspec.json.decode(encoded_settings, type=ModelSettings)
     if settings.is_program:
         # By name, as a plug-in would be, since it lies in a layer above this one.

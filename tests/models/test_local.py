@@ -177,3 +177,11 @@ def test_a_runs_time_does_not_depend_on_its_company():
     run = (20, 10)
     for sizes in ([run], [run] * 12, [run, (30, 250)]):
         assert time_alone(batch_seconds(sizes), 0.04, sizes)[0] == pytest.approx(batch_seconds([run]))
+
+
+def test_a_relative_folder_is_that_of_the_current_project(tmp_path, monkeypatch):
+    for size in (100, 150):
+        (tmp_path / str(size)).mkdir()
+        monkeypatch.chdir(tmp_path / str(size))
+        write_tiny_model(tmp_path / str(size) / "own", max_position_embeddings=size)
+        assert context_size(local("./own")) == size

@@ -35,8 +35,13 @@ class Installation:
         return Installation(self.command, (program, *files))
 
 
-@cache
 def find_installation(command: tuple[str, ...]) -> Installation | None:
+    return _installation_from(os.getcwd(), command)
+
+
+@cache
+def _installation_from(current_folder: str, command: tuple[str, ...]) -> Installation | None:
+    """The folder is in the cache's key since a command's paths may be relative to it."""
     found = shutil.which(os.path.expanduser(command[0])) if command else None
     if not found:
         return None
@@ -63,11 +68,11 @@ def reported_version(installation: Installation) -> str:
 def content_version(command: tuple[str, ...]) -> str:
     """A user's program has no number, so its version is its command and the scripts that this names."""
     states = tuple(os.stat(word).st_mtime_ns if os.path.isfile(word) else None for word in command)
-    return _content_version(command, states)
+    return _content_version(os.getcwd(), command, states)
 
 
 @cache
-def _content_version(command: tuple[str, ...], states: tuple[int | None, ...]) -> str:
+def _content_version(current_folder: str, command: tuple[str, ...], states: tuple[int | None, ...]) -> str:
     def identity(word: str) -> str:
         content = Path(word).read_bytes()
         # An interpreter's bytes differ from one machine to the next.

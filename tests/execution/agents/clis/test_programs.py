@@ -7,6 +7,7 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from skilleval.execution.agents.clis.installation import content_version
 from skilleval.execution.obstacles import SETUP_FAILED, missing_program
 from skilleval.execution.records import Environment
 from skilleval.execution.run_job import run_job
@@ -233,3 +234,17 @@ def test_the_clis_version_is_in_the_key(tmp_path):
         return run_job(model, CASE, None, 1, Environment()).keys
 
     assert key("here", "1.2.3") == key("there", "1.2.3") != key("newer", "1.2.4")
+
+
+def test_one_command_means_each_projects_own_script(tmp_path, monkeypatch):
+    model = ModelSettings("command/mine", command=("bash", "own.sh"))
+    answers, keys = [], set()
+    for name in ("first", "other"):
+        (tmp_path / name).mkdir()
+        monkeypatch.chdir(tmp_path / name)
+        script_at(tmp_path / name / "own.sh", f"echo {name}")
+        # As after unpacking an archive.
+        os.utime("own.sh", (0, 0))
+        answers.append(perform(model).answer)
+        keys.add(content_version(model.command))
+    assert (answers, len(keys)) == (["first", "other"], 2)
