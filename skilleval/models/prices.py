@@ -24,6 +24,8 @@ class Tokens(Struct, frozen=True):
     output: int
     cache_reads: int = 0
     cache_writes: int = 0
+    reasoning: int = 0
+    """Those of the output that were spent on it."""
 
 
 def price_of(settings: ModelSettings) -> Price | None:
@@ -36,8 +38,14 @@ def price_of(settings: ModelSettings) -> Price | None:
 def _rate(written: float | None, settings: ModelSettings, column: str) -> float | None:
     if written is not None:
         return written
-    listed = listing(settings).get(column)
+    listed = _listed_rates(settings).get(column)
     return listed * _MILLION if listed else None
+
+
+def _listed_rates(settings: ModelSettings) -> dict[str, Any]:
+    """Where they rise with the length of the prompt, those for a short one."""
+    row = listing(settings)
+    return {**next(iter(row.get("tiered_pricing") or ()), {}), **row}
 
 
 def priced_usage(settings: ModelSettings, reported: dict[str, Any]) -> Usage:
@@ -54,11 +62,15 @@ def priced_usage(settings: ModelSettings, reported: dict[str, Any]) -> Usage:
 
 
 def most_cost(settings: ModelSettings, input_tokens: int, output_tokens: int) -> float | None:
-    """With the whole prompt written to the cache, where that costs extra."""
-    writes_cost_extra = not _is_written(settings) and listing(settings).get("cache_creation_input_token_cost")
-    return _call_cost(
-        settings, Tokens(input_tokens, output_tokens, 0, input_tokens if writes_cost_extra else 0)
-    )
+    """With the whole prompt written to the cache and the whole reply reasoning, where these cost extra."""
+    rates = {} if _is_written(settings) else _listed_rates(settings)
+
+    def costs_extra(column: str, plain_column: str) -> bool:
+        return bool((rates.get(column) or 0) > (rates.get(plain_column) or 0))
+
+    writes = input_tokens * costs_extra("cache_creation_input_token_cost", "input_cost_per_token")
+    reasoning = output_tokens * costs_extra("output_cost_per_reasoning_token", "output_cost_per_token")
+    return _call_cost(settings, Tokens(input_tokens, output_tokens, 0, writes, reasoning))
 
 
 def _is_written(settings: ModelSettings) -> bool:
@@ -66,7 +78,7 @@ def _is_written(settings: ModelSettings) -> bool:
 
 
 def _call_cost(settings: ModelSettings, tokens: Tokens) -> float | None:
-    """litellm's rates, unlike written ones, vary with caching, length and service tier."""
+    """litellm's rates, unlike written ones, vary with caching, reasoning, length and service tier."""
     price = price_of(settings)
     if price is None:
         return None
@@ -76,8 +88,11 @@ def _call_cost(settings: ModelSettings, tokens: Tokens) -> float | None:
     usage = litellm.Usage(
         prompt_tokens=tokens.input,
         completion_tokens=tokens.output,
+        # Without the sum, litellm takes xAI's reasoning to come on top of the completion.
+        total_tokens=tokens.input + tokens.output,
         cache_read_input_tokens=tokens.cache_reads,
         cache_creation_input_tokens=tokens.cache_writes,
+        reasoning_tokens=tokens.reasoning,
     )
     parts = litellm.cost_per_token(
         model=listed_name(settings),
@@ -99,4 +114,6 @@ def _read_tokens(usage: dict[str, Any]) -> Tokens | None:
     if reasoning > output or (reasoning and usage.get("total_tokens", 0) >= prompt + output + reasoning):
         output += reasoning
     output = max(output, usage.get("total_tokens", 0) - prompt)
-    return Tokens(prompt, output, cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0))
+    return Tokens(
+        prompt, output, cache.get("cached_tokens", 0), cache.get("cache_write_tokens", 0), reasoning
+    )
