@@ -11,8 +11,11 @@ from typing import Any
 
 import httpx
 
-from skilleval.models.catalogue import introduce, load_litellm
+from skilleval.models.catalogue import load_litellm
 
+# litellm prices and logs every reply for its callbacks, which takes a fifth of a call's CPU. It passes over
+# a call whose record has these marks. They are set once the reply is here, so they cannot change a request.
+_ACCOUNTED_FOR = {"cache_hit": True, "has_logged_sync_success": True}
 _preparing = threading.Lock()
 _current = threading.local()
 
@@ -26,10 +29,9 @@ class Exchange:
     """A 200 as the provider sent it. litellm drops refusals, errors and the order of blocks."""
 
 
-def prepare(litellm_name: str) -> None:
+def prepare() -> None:
     with _preparing:
         _prepare_once()
-        introduce(litellm_name)
 
 
 def send(parameters: dict[str, Any], seconds: float) -> Exchange:
@@ -42,11 +44,18 @@ def send(parameters: dict[str, Any], seconds: float) -> Exchange:
 
 
 def _send(parameters: dict[str, Any], exchange: Exchange) -> None:
-    _current.exchange = exchange
+    _current.exchange, _current.marks = exchange, _ACCOUNTED_FOR if _needs_no_accounting(parameters) else {}
     try:
         exchange.response = load_litellm().completion(**parameters).model_dump(exclude_none=True)
     except Exception as error:
         exchange.error = error
+
+
+def _needs_no_accounting(parameters: dict[str, Any]) -> bool:
+    """Only on OpenAI-style servers. Elsewhere litellm may write its price over the one that was reported."""
+    litellm = load_litellm()
+    listeners = [parameters.get(name) or getattr(litellm, name) for name in ("callbacks", "success_callback")]
+    return parameters["model"].startswith("openai/") and not (any(listeners) or litellm.max_budget)
 
 
 @cache
@@ -57,7 +66,9 @@ def _prepare_once() -> None:
 
     class BodyKeeper(CustomLogger):  # type: ignore[misc,unused-ignore]
         def log_post_api_call(self, kwargs: Any, *_: Any, **__: Any) -> None:  # type: ignore[override,unused-ignore]
+            # A call of the surrounding program has nothing in `_current`.
             with suppress(AttributeError, TypeError, ValueError):
+                kwargs.update(_current.marks)
                 if isinstance(body := json.loads(kwargs.get("original_response")), dict):
                     _current.exchange.body = _current.exchange.body or body
 

@@ -21,12 +21,6 @@ _ENVIRONMENT = {
 # litellm's own `ollama/` flattens the chat into one prompt and, given tools, forces every answer into JSON.
 _ALIASES = {"google": "gemini", "ollama": "ollama_chat"}
 _OPENROUTER_MAKERS = {"google": "gemini", "x-ai": "xai", "mistralai": "mistral"}
-_STAND_IN_ROW = {
-    "litellm_provider": "openai",
-    "input_cost_per_token": 1e-15,
-    "output_cost_per_token": 1e-15,
-    "source": "skilleval",
-}
 _importing = threading.Lock()
 
 
@@ -72,20 +66,6 @@ def _route(name: str) -> tuple[str, str] | None:
     return provider, model
 
 
-@cache
-def introduce(name: str) -> None:
-    """Give an OpenAI-style server's own model a row in litellm's table, which `listing` passes over.
-
-    litellm prices every reply. Failing to, or looking into a price of 0, takes a quarter of a call's time.
-    """
-    litellm = load_litellm()
-    if name.startswith("openai/"):
-        try:
-            litellm.get_model_info(name)
-        except litellm.ModelNotMappedError:
-            litellm.register_model({name: _STAND_IN_ROW}, add_to_provider_model_sets=False)
-
-
 def listing(settings: ModelSettings) -> dict[str, Any]:
     """The model's row in litellm's table of prices and limits, empty if it has none."""
     return _find(settings)[1]
@@ -103,7 +83,7 @@ def _find(settings: ModelSettings) -> tuple[str, dict[str, Any]]:
     table = load_litellm().model_cost
     for provider, model in _names_to_try(*found):
         for row in (table.get(f"{provider}/{model}", {}), table.get(model, {})):
-            if row.get("litellm_provider", "").startswith(provider) and row.get("source") != "skilleval":
+            if row.get("litellm_provider", "").startswith(provider):
                 return f"{provider}/{model}", row
     return "", {}
 

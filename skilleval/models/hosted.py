@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from skilleval.models import calling
 from skilleval.models.call_parameters import CallParameters
-from skilleval.models.catalogue import listing, litellm_name, load_litellm
+from skilleval.models.catalogue import listing, load_litellm
 from skilleval.models.chat import ChatReply, ChatRequest, Message, Usage, require_an_answer
 from skilleval.models.credentials import api_key, why_no_access
 from skilleval.models.faults import Fault
@@ -48,7 +48,7 @@ class HostedModel:
     def complete(self, request: ChatRequest, meter: Meter) -> ChatReply:
         if reason := self.why_unavailable():
             raise JobError("unavailable", reason)
-        calling.prepare(litellm_name(self._settings))
+        calling.prepare()
         input_tokens = self._most_input_tokens(request)
 
         def ask(limit: int | None) -> ChatReply:

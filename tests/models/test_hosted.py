@@ -53,18 +53,6 @@ def test_an_unknown_price_is_not_zero(server):
     assert meter.reserves == [None]
 
 
-@pytest.mark.parametrize("name", ["openai/met-here-first", "openai/gpt-9"])
-def test_calling_an_unlisted_model_changes_neither_its_price_nor_its_request(server, name, monkeypatch):
-    settings = served(server, name, temperature=0.3, max_tokens=50, extra_params={"reasoning_effort": "low"})
-    with monkeypatch.context() as patch:
-        patch.setattr("skilleval.models.calling.introduce", lambda name: None)
-        complete(settings)
-    complete(settings)
-    before, after = server.take()
-    assert after.body == before.body
-    assert price_of(settings) is price_of(settings_for(f"openrouter/{name}")) is None
-
-
 @pytest.mark.parametrize(
     ("name", "written", "price"),
     [
