@@ -42,9 +42,8 @@ def instructions(staged: StagedSkill, prompt: str, run: Callable[[str], str] | N
     def filled(text: str) -> str:
         return _ALL_ARGUMENTS.sub(lambda _: prompt, text)
 
-    def replacement(found: re.Match[str]) -> str:
-        command = found[1] or found[2]
-        return run(filled(command)) if run and command else filled(found[0])
-
+    body = with_arguments(staged, prompt)
+    if not (run and has_commands(body)):
+        return filled(body)
     either = re.compile(f"{_COMMAND.pattern}|{_ALL_ARGUMENTS.pattern}", re.MULTILINE)
-    return either.sub(replacement, with_arguments(staged, prompt))
+    return either.sub(lambda found: run(filled(line)) if (line := found[1] or found[2]) else prompt, body)

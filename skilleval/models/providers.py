@@ -60,7 +60,7 @@ def _only_executes(settings: ModelSettings) -> str:
 
 
 def _model(settings: ModelSettings) -> Model:
-    words = (settings.name.removeprefix("local/"), *(settings.command or ()))
+    words = [settings.name.removeprefix("local/")] if settings.is_local else settings.command
     named_paths = tuple(os.path.abspath(word) for word in words if os.path.exists(word))
     return _model_once(msgspec.json.encode(settings), named_paths)
 

@@ -5,6 +5,7 @@ import os
 import threading
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec import Struct
@@ -58,9 +59,16 @@ def write_file(path: Path, content: str | bytes) -> None:
             os.makedirs(folder, exist_ok=True)
     draft = os.path.join(folder, f".{os.getpid()}-{threading.get_ident()}.tmp")
     try:
-        with open(draft, "wb") as file:
-            file.write(data)
+        write_through(draft, "wb", data)
         os.replace(draft, path)
     except OSError:
         Path(draft).unlink(missing_ok=True)
         raise
+
+
+def write_through(path: str | Path, mode: Literal["wb", "ab"], data: bytes) -> None:
+    """With no buffer, whose set-up takes system calls. In a busy build each is a wait for other threads."""
+    with open(path, mode, buffering=0) as file:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[file.write(rest) :]

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import msgspec
 
-from skilleval.project.files import digest_value
+from skilleval.project.files import digest_value, write_through
 from skilleval.store.entries import Entry, Store
 
 _JOURNALS = "unfinished"
@@ -22,7 +22,7 @@ class CallJournal:
         # With the version in the name, a job that is bought anew never replays the try before it.
         name = f"{keys[0]}-{digest_value([keys, store.newest_version(keys[0])])[:12]}"
         self._steps = Store(store.folder.joinpath(_JOURNALS, name))
-        self._file_name = f"{time.time_ns()}.jsonl"
+        self._file = self._steps.folder / f"{time.time_ns()}.jsonl"
         self.has_grown = False
         self.is_resumed = self._steps.folder.is_dir()
         self._earlier = self._read() if self.is_resumed else {}
@@ -40,9 +40,8 @@ class CallJournal:
         self._earlier.pop(key := digest_value(step), None)
         entry = self._steps.pack(key, value, cost_so_far_usd)
         self._steps.folder.mkdir(parents=True, exist_ok=True)
-        with (self._steps.folder / self._file_name).open("ab") as file:
-            # The break comes first, to end any line that a full disk cut short.
-            file.write(b"\n" + msgspec.json.encode(entry))
+        # The break comes first, to end any line that a full disk cut short.
+        write_through(self._file, "ab", b"\n" + msgspec.json.encode(entry))
         self.has_grown = True
 
     def recall(self, step: str) -> Entry | None:
@@ -51,7 +50,12 @@ class CallJournal:
         return entry and self._steps.unpack(entry)
 
     def discard(self) -> None:
-        shutil.rmtree(self._steps.folder, ignore_errors=True)
+        try:
+            # Most hold this try's file alone, for which rmtree makes five times the system calls.
+            self._file.unlink()
+            self._steps.folder.rmdir()
+        except OSError:
+            shutil.rmtree(self._steps.folder, ignore_errors=True)
 
     def _read(self) -> dict[str, Entry]:
         """The last entry of each step. One that a kill or a fault has damaged is done again."""

@@ -61,7 +61,10 @@ class Store:
 
     def versions(self, key: str) -> Iterator[Entry]:
         """The sound entries since the key was last retired, newest first, without their large files."""
-        for name in self._names(key):
+        return self._entries(key, self._names(key))
+
+    def _entries(self, key: str, names: list[str]) -> Iterator[Entry]:
+        for name in names:
             if name.endswith("retired"):
                 return
             if entry := self.read(self.folder.joinpath(key[:2], name)):
@@ -87,11 +90,11 @@ class Store:
 
     def put(self, key: str, value: bytes, cost_usd: float | None) -> Entry:
         """Add a version, unless the newest already has this value."""
-        entry = self.pack(key, value, cost_usd)
-        if entry != next(self.versions(key), None):
+        entry, names = self.pack(key, value, cost_usd), self._names(key)
+        if entry != next(self._entries(key, names), None):
             content = msgspec.json.encode(entry)
-            damaged = self._damaged.intersection(self.paths(key))
-            self._add(key, f"{digest_bytes(content)[:12]}.json", content)
+            damaged = self._damaged.intersection(self.folder.joinpath(key[:2], name) for name in names)
+            self._add(key, names, f"{digest_bytes(content)[:12]}.json", content)
             for path in damaged:
                 path.unlink(missing_ok=True)
         self.written.add(key)
@@ -100,7 +103,7 @@ class Store:
     def retire(self, key: str) -> None:
         """Hide the key's versions so far. They stay on disk."""
         if next(self.versions(key), None):
-            self._add(key, "retired", b"")
+            self._add(key, self._names(key), "retired", b"")
 
     def newest_version(self, key: str) -> int:
         """-1 if no result was ever stored."""
@@ -145,8 +148,8 @@ class Store:
         has_its_files = all(self.large_files.is_sound(file.digest) for file in entry.files)
         return has_its_files and entry.checksum == digest_bytes(bytes(entry.value))
 
-    def _add(self, key: str, ending: str, content: bytes) -> None:
-        version = max(map(_version, self._names(key)), default=0) + 1
+    def _add(self, key: str, earlier_names: list[str], ending: str, content: bytes) -> None:
+        version = max(map(_version, earlier_names), default=0) + 1
         write_file(self.folder.joinpath(key[:2], f"{key}.{version}-{ending}"), content)
         # Two writes within one tick of the file system's clock leave the folder's mtime as it was.
         with self._listing_lock:
