@@ -1,8 +1,8 @@
 """One overall gain for a folder of tasks, each of which has a row of its own."""
 
+import math
 from collections import defaultdict
 from collections.abc import Sequence
-from statistics import fmean
 
 from msgspec import Struct
 
@@ -48,7 +48,7 @@ def _gain(name: str, rows: Sequence[Row]) -> GroupGain | None:
     deltas = [row.delta or 0.0 for row in measured]
     runs = sum(row.case_count * sum(each.repeats for each in row.models.values()) for row in measured)
     found = as_contrast(across_cases(np.array(deltas), np.asarray(0.5 / runs)), LEVEL)
-    with_skill = fmean(row.with_skill or 0.0 for row in measured)
+    with_skill = math.fsum(row.with_skill or 0.0 for row in measured) / len(measured)
     without_skill, worse = max(with_skill - found.delta, 0), sum(delta < 0 for delta in deltas)
     unmeasured = len(rows) - len(measured)
     summary = (

@@ -1,7 +1,6 @@
 """The part of "up to date" that is not a `file_dep`: settings, outputs, and whether the work was finished."""
 
 import inspect
-import json
 import os
 import shutil
 from collections.abc import Mapping
@@ -9,6 +8,7 @@ from functools import lru_cache
 from itertools import filterfalse
 from typing import Any
 
+import msgspec
 from doit.dependency import FileChangedChecker
 
 from skilleval.pipeline.done import Done
@@ -48,7 +48,7 @@ class Freshness:
         return {
             "finished": settled and not (done.problem or done.stale),
             # As one string, since doit holds every task's values in memory.
-            "settings": json.dumps(self._config()),
+            "settings": msgspec.json.encode(self._config()).decode(),
             "files": {
                 path: self._file_digests.stamp(path) for path in map(str, (*self._step.targets, *done.watch))
             },
@@ -67,7 +67,7 @@ class Freshness:
             return "it runs every time"
         if "settings" not in values:
             return "it has not been built yet"
-        config, saved = self._config(), json.loads(values["settings"])
+        config, saved = self._config(), msgspec.json.decode(values["settings"])
         changed = (
             [] if config == saved else [key for key in config | saved if config.get(key) != saved.get(key)]
         )

@@ -1,5 +1,6 @@
 """The pipeline's steps as doit tasks."""
 
+import json
 import shutil
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -88,7 +89,7 @@ class Tasks:
         if self.selected is None:
             self._finish()
 
-    def _render(self, step: Step, freshness: Freshness) -> dict[str, Any] | TaskFailed:
+    def _render(self, step: Step, freshness: Freshness) -> str | TaskFailed:
         """A step with a problem succeeds and stays stale, since doit skips what depends on a failure."""
         session = self.run.session
         if self.selected is None:
@@ -100,7 +101,10 @@ class Tasks:
             self._tasks[step.name].file_dep.update(step.skill.named_sources)
         if done.problem and self.selected is None:
             return TaskFailed(session.problems[step.name][0])
-        return freshness.values(done, settled=not (step.skill and step.skill.slug in session.unsettled))
+        values = freshness.values(done, settled=not (step.skill and step.skill.slug in session.unsettled))
+        # Of a text doit saves a hash. A returned dict it saves twice, and every build would read both.
+        self._tasks[step.name].value_savers.append(lambda: values)
+        return json.dumps(values)
 
     def _why_stale(self, name: str) -> str | None:
         """None if the task is up to date as things stand, before its dependencies have run."""

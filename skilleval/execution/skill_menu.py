@@ -14,7 +14,8 @@ from skilleval.skills.skill import Skill
 MAX_NEIGHBOURS = 10
 # Scripts that are written without spaces are compared by pairs of characters.
 _UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff"
-_TERM = re.compile(rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]{{2,}})")
+# Not compiled here: that takes 5 ms, which every unchanged build would pay.
+_TERM = rf"(?=([{_UNSPACED}]{{2}}))|([^\W_{_UNSPACED}]{{2,}})"
 _STEM_LETTERS = 6
 # A word in more descriptions than this says little, and would make the search quadratic.
 _MOST_SHARING = 100
@@ -77,7 +78,7 @@ def most_similar(listings: Sequence[Listing], slugs: Iterable[str]) -> dict[str,
 
 def _terms_of(listing: Listing) -> list[str]:
     text = " ".join(f"{each.name} {each.description}" for each in listing.members or (listing,))
-    return sorted({(pair or word)[:_STEM_LETTERS] for pair, word in _TERM.findall(text.casefold())})
+    return sorted({(pair or word)[:_STEM_LETTERS] for pair, word in re.findall(_TERM, text.casefold())})
 
 
 def rivals_of(listing: Listing, neighbours: Sequence[Listing]) -> list[Listing]:

@@ -10,7 +10,7 @@ from skilleval.checks.finished_run import Program, ProgramResult
 from skilleval.execution.obstacles import NO_NETWORK, Blocked, missing_programs_of
 from skilleval.execution.records import Environment
 from skilleval.execution.sandbox.after_run import bench_after
-from skilleval.execution.sandbox.command_setting import cache_folder
+from skilleval.execution.sandbox.host_folders import cache_folder
 from skilleval.execution.sandbox.machine_state import machine_state
 from skilleval.execution.sandbox.workbench import Workbench
 from skilleval.execution.staging import fingerprints
@@ -41,7 +41,12 @@ def _kept_at(attempt: Attempt, hidden: tuple[File, ...], program: Program, envir
     state.append([f"{node.path} {node.mode} {node.target}" for node in record.links_and_modes])
     # Only a check of our own format can reach the skill's files by their usual paths.
     lent = skill.fingerprint if skill and (program.near_skill or not record.container) else None
-    setting = [environment.limits, environment.grants, environment.sandbox_image, machine_state(environment)]
+    setting = [
+        environment.limits,
+        environment.grants,
+        environment.sandbox_image,
+        machine_state(environment.sandbox, environment.grants),
+    ]
     key = [program, fingerprints(hidden), attempt.case.input_fingerprint, state, lent, setting]
     return cache_folder() / "checks" / f"{digest_value(key)}.json"
 

@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import NoReturn
 
+from msgspec.structs import replace
+
 from skilleval.analysis.benchmark import Benchmark, Row
 from skilleval.analysis.numbers import counted, dollars, signed, span
 from skilleval.analysis.overall_gain import overall_gains
@@ -76,7 +78,7 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
     rows = []
     for slug in slugs[:_MOST_ROWS]:
         with suppress(OSError, UserError):
-            rows.append(read_record(session.project.workspace(slug).benchmark, Row))
+            rows.append(replace(read_record(session.project.workspace(slug).benchmark, Benchmark), runs=()))
     if not rows:
         return
     rows.sort(key=lambda row: -(row.score or 0) if row.status == "complete" else 1)
@@ -92,11 +94,9 @@ def _print_table(session: Session, slugs: Sequence[str], carded: set[str]) -> No
     for row in rows:
         if row.cause and f"benchmark:{row.slug}" not in session.problems:
             say(f"{row.slug}: {row.cause}")
+        for sentence in terminal_lines(row):
+            say(f"{row.slug}: {sentence}")
         with suppress(OSError, UserError):
-            for sentence in terminal_lines(
-                read_record(session.project.workspace(row.slug).benchmark, Benchmark)
-            ):
-                say(f"{row.slug}: {sentence}")
             preflight = read_record(session.project.workspace(row.slug).preflight, Preflight)
             for unread in preflight.unread[:_MOST_UNREAD]:
                 warn(f"warning: {row.slug}: {unread}")

@@ -11,7 +11,6 @@ from functools import cache
 from msgspec import Struct
 from msgspec.structs import asdict
 
-from skilleval.execution.records import Environment
 from skilleval.execution.sandbox.machine_state import machine_state
 from skilleval.pipeline.session import Session
 from skilleval.pipeline.skill_index import IndexedSkill
@@ -59,7 +58,7 @@ class StepSettings:
         grants = settings.grants_of(skill.slug, skill.entry.group)
         return {
             **self._shared,
-            "a program or library": machine_state(Environment(grants=grants, sandbox=settings.sandbox))[:8],
+            "a program or library": machine_state(settings.sandbox, grants)[:8],
             "a model's settings": self._models(*names),
             "its registry entry or grants": short_digest([skill.origin, grants]),
         } | ({"rerun": time.time()} if skill.slug in session.options.rerun else {})

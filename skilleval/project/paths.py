@@ -2,6 +2,7 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 from msgspec import Struct
@@ -25,6 +26,7 @@ def safe_name(text: str) -> str:
     return name
 
 
+@cache
 def model_slug(model_name: str) -> str:
     return safe_name(model_name)
 

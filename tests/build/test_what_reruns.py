@@ -213,3 +213,25 @@ def test_a_new_knowledge_version_writes_new_cards_and_keeps_the_old(built):
         "alpha-v0.1.0.md",
         "alpha-v0.2.0.md",
     }
+
+
+OWN_TASK = """
+from doit.tools import result_dep
+
+def task_publish():
+    return {"actions": ["echo once >> published"], "uptodate": [result_dep("benchmark:alpha")]}
+"""
+
+
+def test_a_users_own_task_runs_again_only_when_the_result_that_it_follows_changes(built):
+    built.write("dodo.py", built.text("dodo.py") + OWN_TASK)
+
+    def times_published():
+        assert built.doit("card", "publish").code == 0
+        return built.text("published").count("once")
+
+    assert [times_published(), times_published()] == [1, 1]
+    edit(built, "skills/beta/SKILL.md", RULE, "Say nothing.")
+    assert times_published() == 1
+    edit(built, "skills/alpha/SKILL.md", RULE, "Say nothing.")
+    assert times_published() == 2

@@ -9,6 +9,7 @@ from glob import glob
 from pathlib import Path
 
 from skilleval.execution.sandbox.command_setting import NETWORK_COUNTERS, Cell
+from skilleval.execution.sandbox.host_folders import SYSTEM_PATH
 from skilleval.execution.sandbox.processes import Launch
 
 _ISOLATION = (
@@ -28,7 +29,6 @@ _SYSTEM = (
     *("/etc/ca-certificates", "/etc/mime.types", "/etc/ImageMagick*", "/etc/libreoffice", "/etc/R"),
 )
 _NETWORK = ("/etc/resolv.conf", "/etc/hosts", "/etc/nsswitch.conf")
-_SYSTEM_PATH = "/usr/local/bin:/usr/local/sbin:/usr/local/go/bin:/usr/bin:/usr/sbin:/bin:/sbin"
 _OWN_PYTHON = "/opt/python"
 _ALIASES = "/opt/aliases"
 # Programs expect a user name and a `localhost`.
@@ -50,15 +50,10 @@ def launch(argv: Sequence[str], cell: Cell) -> Launch:
     for mount in sorted(_mounts(cell), key=lambda mount: mount[-1].count("/")):
         options += mount
     options += ["--remount-ro", "/", "--remount-ro", "/dev", "--chdir", cell.mounts[0].target]
-    path = ":".join([*cell.program_folders, _SYSTEM_PATH, _ALIASES])
+    path = ":".join([*cell.program_folders, SYSTEM_PATH, _ALIASES])
     first_process = ["--as-pid-1", "--", "/bin/sh", "-c", _FIRST_PROCESS, "sh"]
     program = shutil.which("bwrap") or "bwrap"
     return Launch([program, *options, *first_process, *argv], {**cell.variables, "PATH": path})
-
-
-def program_folders() -> list[str]:
-    """The folders of this machine in which a command finds programs."""
-    return [*_SYSTEM_PATH.split(":"), f"{sys.base_prefix}/bin"]
 
 
 def python_version() -> str:
@@ -67,7 +62,7 @@ def python_version() -> str:
 
 
 def _system_python() -> str | None:
-    python = shutil.which("python3", path=_SYSTEM_PATH)
+    python = shutil.which("python3", path=SYSTEM_PATH)
     return python if python and os.path.realpath(python).startswith("/usr/") else None
 
 

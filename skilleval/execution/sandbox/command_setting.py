@@ -60,15 +60,5 @@ class Cell:
         return [str(folder / "bin" if (folder / "bin").is_dir() else folder) for folder in folders]
 
 
-def cache_folder() -> Path:
-    """For what can be made again, shared by all projects."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").resolve() / "skilleval"
-
-
-def granted_paths(written: Sequence[str]) -> list[Path]:
-    paths = (Path(os.path.abspath(os.path.expanduser(path))) for path in written)
-    return [path for path in paths if path.exists()]
-
-
 def granted_variables(names: Sequence[str]) -> dict[str, str]:
     return {name: os.environ[name] for name in names if name in os.environ}

@@ -28,7 +28,7 @@ def missing_among(names: Collection[str], world: World, environment: Environment
     """The programs and libraries that a new run of a case would not find. Asked once for each state."""
     bare = World(environment=world.environment, mocks=Mocks(world.mocks.commands))
     settings = [environment.sandbox, environment.sandbox_image, environment.grants.paths]
-    state = digest_value([machine_state(environment), settings, bare.fingerprint])
+    state = digest_value([machine_state(environment.sandbox, environment.grants), settings, bare.fingerprint])
     if unknown := [name for name in names if (state, name) not in _is_missing]:
         with RunSandbox(environment, bare) as sandbox:
             command = f"set -- {join(unknown)}; {_PROBE}"

@@ -5,8 +5,8 @@ from typing import Protocol
 from skilleval.execution.obstacles import NO_CONTAINER, NO_ENGINE, NO_INSTALL_GRANT
 from skilleval.execution.records import Environment, Obstacle
 from skilleval.execution.sandbox.backend_choice import ENGINES, engine_name, sandbox_name
-from skilleval.execution.sandbox.command_setting import cache_folder
 from skilleval.execution.sandbox.folders import disk_faults, require_space
+from skilleval.execution.sandbox.host_folders import cache_folder
 from skilleval.execution.sandbox.images import ImageInstall
 from skilleval.execution.sandbox.packages import PackageInstall
 from skilleval.execution.sandbox.processes import CommandResult

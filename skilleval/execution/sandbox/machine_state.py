@@ -10,29 +10,28 @@ from functools import cache
 from glob import glob
 from pathlib import Path
 
-from skilleval.execution.records import Environment
-from skilleval.execution.sandbox import bubblewrap
-from skilleval.execution.sandbox.command_setting import cache_folder, granted_paths
 from skilleval.execution.sandbox.folders import printable, walk
+from skilleval.execution.sandbox.host_folders import cache_folder, granted_paths, program_folders
 from skilleval.project.files import digest_value, write_file
+from skilleval.project.sandbox_settings import Grants
 
 _LIBRARY_FOLDERS = ("lib*/python3*/*-packages", "lib/node_modules", "share/nodejs", "lib/R/site-library")
 _CHANGING_ANYWAY = frozenset({"__pycache__", ".git"})
 _remembered: dict[object, str] = {}
 
 
-def machine_state(environment: Environment) -> str:
+def machine_state(sandbox: str, grants: Grants) -> str:
     """Changes when a program or library is installed or removed, or a granted file changes. Reads no file."""
     # Without bubblewrap, an agent CLI's shell is this machine's.
-    unconfined = environment.sandbox == "none" or not _has_bubblewrap()
-    if (key := (unconfined, environment.grants.paths)) not in _remembered:
-        programs = [*bubblewrap.program_folders(), *(os.get_exec_path() if unconfined else ())]
+    unconfined = sandbox == "none" or not _has_bubblewrap()
+    if (key := (unconfined, grants.paths)) not in _remembered:
+        programs = [*program_folders(), *(os.get_exec_path() if unconfined else ())]
         prefixes = dict.fromkeys(os.path.dirname(folder) for folder in programs)
         libraries = [path for top in prefixes for each in _LIBRARY_FOLDERS for path in glob(f"{top}/{each}")]
         changed = [
             os.stat(folder).st_mtime_ns for folder in (*programs, *sorted(libraries)) if os.path.isdir(folder)
         ]
-        _remembered[key] = digest_value([changed, _signature(environment.grants.paths)])
+        _remembered[key] = digest_value([changed, _signature(grants.paths)])
     return _remembered[key]
 
 

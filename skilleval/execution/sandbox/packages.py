@@ -10,14 +10,9 @@ from typing import Literal
 
 from skilleval.execution.sandbox import bubblewrap
 from skilleval.execution.sandbox.backend_choice import runner_in
-from skilleval.execution.sandbox.command_setting import (
-    BASE_VARIABLES,
-    Cell,
-    Mount,
-    cache_folder,
-    granted_paths,
-)
+from skilleval.execution.sandbox.command_setting import BASE_VARIABLES, Cell, Mount
 from skilleval.execution.sandbox.folders import remove, temporary_folder
+from skilleval.execution.sandbox.host_folders import cache_folder, granted_paths
 from skilleval.execution.sandbox.processes import CommandResult, run_process
 from skilleval.execution.staging import TEMPORARY_FOLDER
 from skilleval.project.files import digest_value

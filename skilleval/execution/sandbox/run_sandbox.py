@@ -21,12 +21,12 @@ from skilleval.execution.sandbox.command_setting import (
     SHARED_MEMORY,
     Cell,
     Mount,
-    granted_paths,
     granted_variables,
 )
 from skilleval.execution.sandbox.container import Container, ContainerImage
 from skilleval.execution.sandbox.container_files import ContainerFiles
 from skilleval.execution.sandbox.folders import disk_faults, place, require_space, temporary_folder
+from skilleval.execution.sandbox.host_folders import granted_paths
 from skilleval.execution.sandbox.installs import (
     image_for,
     lacking_for,

@@ -232,7 +232,7 @@ def test_a_file_that_the_skill_never_names_does_not_pass_for_the_users(server):
 
 
 def test_a_machine_with_no_python_of_its_own_lends_the_one_running(tmp_path, monkeypatch):
-    monkeypatch.setattr(bubblewrap, "_SYSTEM_PATH", "/nowhere")
+    monkeypatch.setattr(bubblewrap, "SYSTEM_PATH", "/nowhere")
     monkeypatch.setattr(bubblewrap, "_python_options", bubblewrap._python_options.__wrapped__)
     launch = bubblewrap.launch(
         ["python", "-c", "import json; print(json.__file__)"], Cell([Mount(tmp_path, "/w")])
